@@ -75,9 +75,9 @@ func BenchmarkW2s(b *testing.B) {
 // sendApp sends to idle tasks, and then runs one node.
 func sendApp(t testing.TB, tasks int) *weft.App[Counter] {
 	g := weft.New(counter)
-	worker := weft.AddWorker(g, "work", func(Ctx, int) (Cmd, error) { return nil, nil })
+	receiver := weft.AddReceiver(g, "work", func(Ctx, int) (Cmd, error) { return nil, nil })
 	g.Node("after", func(Ctx, Counter) (Cmd, error) { return weft.Update(counter.Add(1)), nil })
-	g.Route(weft.Start, func(Ctx, Counter) (Cmd, error) { return worker.Send(make([]int, tasks)...), nil })
+	g.Route(weft.Start, func(Ctx, Counter) (Cmd, error) { return receiver.Send(make([]int, tasks)...), nil })
 	g.Edge("work", "after")
 	return compile(t, g)
 }

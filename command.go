@@ -70,7 +70,7 @@ func Update(writes ...Write) *Command { return new(Command).Update(writes...) }
 func Goto(nodes ...string) *Command { return new(Command).Goto(nodes...) }
 
 // Send returns a command that schedules a task of node, which gets arg in
-// place of the state. [Worker.Send] has the compiler check the type.
+// place of the state. [Receiver.Send] has the compiler check the type.
 func Send(node string, arg any) *Command { return new(Command).Send(node, arg) }
 
 // Resume returns the input that answers a thread's only open interrupt.

@@ -88,7 +88,7 @@ func TestMermaidShowsDestinationsSubgraphsAndOddNames(t *testing.T) {
 func TestSchemasDescribeInputOutputAndState(t *testing.T) {
 	g := chain(say("a"))
 	g.Input, g.Output = list("text"), list("count")
-	s := compile(t, g).Schemas()
+	s := compile(t, g).Shape().Schemas()
 	equal(t, string(s.Input), `{"properties":{"text":{"type":"string"}},"type":"object"}`)
 	equal(t, string(s.Output), `{"properties":{"count":{"type":"integer"}},"type":"object"}`)
 	var state struct{ Properties map[string]any }

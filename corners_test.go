@@ -82,7 +82,7 @@ func TestANamedInterfaceIsTheSameWarmAndCold(t *testing.T) {
 
 func TestCheckModeWatchesAPayload(t *testing.T) {
 	g := newGraph()
-	w := weft.AddWorker(g, "w", func(_ Ctx, m map[string]string) (Cmd, error) {
+	w := weft.AddReceiver(g, "w", func(_ Ctx, m map[string]string) (Cmd, error) {
 		m["k"] = "changed"
 		return nil, nil
 	})

@@ -49,9 +49,9 @@ func Example() {
 	// Output: 北京 1, 北京 2, 北京 3
 }
 
-func ExampleAddWorker() {
+func ExampleAddReceiver() {
 	g := weft.New(topic, lines)
-	shout := weft.AddWorker(g, "shout", func(_ context.Context, word string) (*weft.Command, error) {
+	shout := weft.AddReceiver(g, "shout", func(_ context.Context, word string) (*weft.Command, error) {
 		return weft.Update(lines.Append(strings.ToUpper(word))), nil
 	})
 	g.Route(weft.Start, func(_ context.Context, s Essay) (*weft.Command, error) {

@@ -168,22 +168,22 @@ func (g *Graph[S]) add(n *Node) *Node {
 	return n
 }
 
-// Worker is a node that takes a P, rather than the state.
-type Worker[P any] struct{ *Node }
+// Receiver is a node that takes a P, rather than the state.
+type Receiver[P any] struct{ *Node }
 
-// AddWorker adds a node for Sends of type P. If an edge leads to it, its P is
+// AddReceiver adds a node for Sends of type P. If an edge leads to it, its P is
 // made of the state's fields with the same JSON names.
-func AddWorker[S, P any](g *Graph[S], name string, fn NodeFunc[P]) Worker[P] {
-	return Worker[P]{g.add(&Node{name: name, body: bodyOf(fn), input: reflect.TypeFor[P]()})}
+func AddReceiver[S, P any](g *Graph[S], name string, fn NodeFunc[P]) Receiver[P] {
+	return Receiver[P]{g.add(&Node{name: name, body: bodyOf(fn), input: reflect.TypeFor[P]()})}
 }
 
 // Send returns a command that schedules one task for each argument.
-func (w Worker[P]) Send(args ...P) *Command {
+func (r Receiver[P]) Send(args ...P) *Command {
 	c := &Command{targets: make([]target, len(args))}
 	payloads := make([]payload, len(args))
 	for i, arg := range args {
-		payloads[i] = payload{arg: arg, typ: w.input}
-		c.targets[i] = target{w.name, &payloads[i]}
+		payloads[i] = payload{arg: arg, typ: r.input}
+		c.targets[i] = target{r.name, &payloads[i]}
 	}
 	return c
 }

@@ -46,7 +46,7 @@ func TestAnUpdateStandsInForANode(t *testing.T) {
 	id, err := thread.Update(t.Context(), weft.Update(logs.Append("edit")), &weft.UpdateOptions{AsNode: "b"})
 	ok(t, err)
 	s := stateOf(t, thread)
-	equal(t, []any{s.ID, s.Source, s.Next}, []any{id, "update", list("c")})
+	equal(t, []any{s.ID, s.Source, s.Next}, []any{id, weft.SourceUpdate, list("c")})
 	equal(t, run(t, thread, nil, nil).Values().Log, list("a", "edit", "c"))
 }
 

@@ -88,27 +88,27 @@ func TestJoinsAndDeferredNodesWaitForTheLongerBranch(t *testing.T) {
 	equal(t, run(t, open(t, g, db), nil, nil).Values().Log, list("a", "b", "b2", "joined", "deferred"))
 }
 
-func TestWorkersGetTypedPayloadsUnderACap(t *testing.T) {
+func TestReceiversGetTypedPayloadsUnderACap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var active atomic.Int64
 		g := newGraph()
-		worker := weft.AddWorker(g, "w", func(_ Ctx, n Note) (Cmd, error) {
+		receiver := weft.AddReceiver(g, "w", func(_ Ctx, n Note) (Cmd, error) {
 			defer active.Add(-1)
 			now := active.Add(1)
 			time.Sleep(time.Second)
 			return weft.Update(logs.Append(n.Text), best.Write(int(now))), nil
 		})
 		g.Route(weft.Start, func(Ctx, State) (Cmd, error) {
-			return worker.Send(Note{Text: "z"}, Note{Text: "y"}, Note{Text: "x"}, Note{Text: "w"}), nil
+			return receiver.Send(Note{Text: "z"}, Note{Text: "y"}, Note{Text: "x"}, Note{Text: "w"}), nil
 		})
 		got := run(t, open(t, g, store.NewMemory()), weft.Update(), &weft.RunOptions{MaxConcurrency: 2}).Values()
 		equal(t, []any{got.Log, got.Best}, []any{list("z", "y", "x", "w"), 2})
 	})
 }
 
-func TestAWorkerTakesTheStateByEdgeAndRefusesAWrongPayload(t *testing.T) {
+func TestAReceiverTakesTheStateByEdgeAndRefusesAWrongPayload(t *testing.T) {
 	g := newGraph()
-	weft.AddWorker(g, "w", func(_ Ctx, n Note) (Cmd, error) { return weft.Update(logs.Append(n.Text)), nil })
+	weft.AddReceiver(g, "w", func(_ Ctx, n Note) (Cmd, error) { return weft.Update(logs.Append(n.Text)), nil })
 	g.Edge(weft.Start, "w")
 	equal(t, run(t, compile(t, g), weft.Update(text.Set("hi")), nil).Values().Log, list("hi"))
 	runFails(t, compile(t, g), weft.Send("w", 7), nil, weft.ErrBadRoute, `"w" takes a weft_test.Note`)

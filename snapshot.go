@@ -19,15 +19,28 @@ type Checkpoint struct {
 	// Parent is the id of the checkpoint before, or empty.
 	Parent string
 	// Step counts from -1, and goes on counting from turn to turn.
-	Step int
-	// Source is "input" for the state just before an input, "loop" after a
-	// step, "update" after [Thread.Update], and "fork" at the start of a rerun.
-	Source string
+	Step   int
+	Source Source
 	RunID  string
 	Time   time.Time
 	// Next names the nodes that are still to run, sorted, once per task.
 	Next []string
 }
+
+// Source says what made a checkpoint.
+type Source string
+
+// The sources of a checkpoint.
+const (
+	// SourceInput: the state just before an input.
+	SourceInput Source = "input"
+	// SourceLoop: the state after a step.
+	SourceLoop Source = "loop"
+	// SourceUpdate: the state after [Thread.Update].
+	SourceUpdate Source = "update"
+	// SourceFork: the start of a branch that runs again from an earlier checkpoint.
+	SourceFork Source = "fork"
+)
 
 // Snapshot is a thread at one checkpoint. That of an unused thread is empty.
 type Snapshot[S any] struct {
@@ -228,7 +241,7 @@ func lastAsked(p *journal.Progress, c *journal.Checkpoint) []OpenInterrupt {
 func describeCheckpoint(j *journal.Journal, c *journal.Checkpoint) Checkpoint {
 	info := Checkpoint{
 		ID: j.CheckpointID(c), Parent: j.CheckpointID(c.Prev.Visible()), Step: c.Step,
-		Source: cmp.Or(string(c.Source), "loop"), RunID: c.Run.ID, Time: time.UnixMilli(c.At), Next: []string{},
+		Source: cmp.Or(Source(c.Source), SourceLoop), RunID: c.Run.ID, Time: time.UnixMilli(c.At), Next: []string{},
 	}
 	for _, t := range c.Tasks {
 		info.Next = append(info.Next, t.Node)

@@ -120,7 +120,7 @@ func Build[S any](g *weft.Graph[S], messages weft.KeyedField[S, llm.Message], cf
 
 	g.Edge(weft.Start, first)
 	g.Node(ModelNode, func(ctx context.Context, s S) (*weft.Command, error) { return l.think(ctx, messages.Get(s)) })
-	tools := weft.AddWorker(g, ToolsNode, l.act)
+	tools := weft.AddReceiver(g, ToolsNode, l.act)
 	g.Route(ModelNode, func(_ context.Context, s S) (*weft.Command, error) {
 		if calls := pendingCalls(messages.Get(s)); len(calls) > 0 {
 			return tools.Send(calls...), nil

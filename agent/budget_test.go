@@ -54,7 +54,7 @@ func (m *meter) Generate(ctx context.Context, req *llm.Request, emit func(llm.De
 // fanOut returns a graph that runs n copies of app in parallel, and keeps their answers.
 func fanOut(app *weft.App[agent.State], n int) *weft.App[agent.State] {
 	g := weft.New(agent.Messages)
-	task := weft.AddWorker(g, "task", func(ctx context.Context, _ int) (*weft.Command, error) {
+	task := weft.AddReceiver(g, "task", func(ctx context.Context, _ int) (*weft.Command, error) {
 		r, err := app.Invoke(ctx, agent.Say(filler(200)), nil)
 		if err != nil {
 			return nil, err

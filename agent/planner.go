@@ -113,7 +113,7 @@ func NewPlanner(cfg PlannerConfig) (*weft.App[PlannerState], error) {
 	}
 	g.Node(nodeDispatch, dispatch).With(goes(append(slices.Clone(p.names), nodeAggregator)...))
 	for _, w := range cfg.Workers {
-		weft.AddWorker(g, w.Name, func(ctx context.Context, sub Subtask) (*weft.Command, error) { return p.execute(ctx, w, sub) })
+		weft.AddReceiver(g, w.Name, func(ctx context.Context, sub Subtask) (*weft.Command, error) { return p.execute(ctx, w, sub) })
 		g.Edge(w.Name, nodeDispatch)
 	}
 	g.Node(nodeAggregator, p.aggregate).With(goes(nodeRedo, weft.End))

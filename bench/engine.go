@@ -203,14 +203,14 @@ func weftFan(ctx context.Context) (func() error, error) {
 	var ran atomic.Int64
 	n := counterField()
 	g := weft.New(n)
-	worker := weft.AddWorker(g, "work", func(context.Context, int) (*weft.Command, error) {
+	receiver := weft.AddReceiver(g, "work", func(context.Context, int) (*weft.Command, error) {
 		ran.Add(1)
 		return nil, nil
 	})
 	g.Node("join", func(context.Context, counter) (*weft.Command, error) {
 		return weft.Update(n.Add(int(ran.Swap(0)))), nil
 	})
-	g.Route(weft.Start, func(context.Context, counter) (*weft.Command, error) { return worker.Send(make([]int, fanOut)...), nil })
+	g.Route(weft.Start, func(context.Context, counter) (*weft.Command, error) { return receiver.Send(make([]int, fanOut)...), nil })
 	g.Edge("work", "join")
 	app, err := g.Compile()
 	return func() error {

@@ -89,7 +89,7 @@ func (p *program) printHistoryJSON(j *journal.Journal, page []*journal.Checkpoin
 		if err != nil {
 			return err
 		}
-		infos = append(infos, checkpointInfo{s.ID, s.Parent, s.Step, s.Source, s.Time.UTC(), s.Next, wire.Values(s.Values)})
+		infos = append(infos, checkpointInfo{s.ID, s.Parent, s.Step, string(s.Source), s.Time.UTC(), s.Next, wire.Values(s.Values)})
 	}
 	return p.printJSON(infos)
 }

@@ -97,7 +97,7 @@ func stateFromLog(j *journal.Journal, c *journal.Checkpoint, progress bool) (*we
 	shown := cmp.Or(c.Visible(), c)
 	state.Checkpoint = weft.Checkpoint{
 		ID: j.CheckpointID(shown), Parent: j.CheckpointID(shown.Prev.Visible()), Step: shown.Step,
-		Source: cmp.Or(string(shown.Source), "loop"), Time: time.UnixMilli(shown.At), Next: []string{},
+		Source: cmp.Or(weft.Source(shown.Source), weft.SourceLoop), Time: time.UnixMilli(shown.At), Next: []string{},
 	}
 	_, chain := c.Lineage(nil)
 	writes := journal.Net(chain)

@@ -101,8 +101,8 @@ func (q *request) getTimeline() (any, error) {
 				return nil, err
 			}
 		}
-		m := moment{s.ID, s.Parent, s.Step, s.Source, s.RunID, s.Time.UTC(), []string{}, s.Next, changes(known[s.Parent].Values, s.Values)}
-		if s.Source == "loop" {
+		m := moment{s.ID, s.Parent, s.Step, string(s.Source), s.RunID, s.Time.UTC(), []string{}, s.Next, changes(known[s.Parent].Values, s.Values)}
+		if s.Source == weft.SourceLoop {
 			m.Ran = append(m.Ran, known[s.Parent].Next...)
 		}
 		out.Checkpoints = append(out.Checkpoints, m)

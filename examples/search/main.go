@@ -54,7 +54,7 @@ func assistant(model llm.Model, web *tool.Tool) (*weft.App[State], error) {
 		return weft.Update(messages.Append(resp.Message)), nil
 	})
 
-	searcher := weft.AddWorker(g, "search", func(ctx context.Context, call llm.ToolCall) (*weft.Command, error) {
+	searcher := weft.AddReceiver(g, "search", func(ctx context.Context, call llm.ToolCall) (*weft.Command, error) {
 		if call.Name != web.Name {
 			return weft.Update(messages.Append(llm.ToolResult(call, "Error: the only tool is "+web.Name))), nil
 		}

@@ -76,7 +76,7 @@ func randomGraph[S, I any](d dice[I], h *handles[S], depth int, exits []string) 
 		names[i] = string(rune('a' + letter))
 	}
 	work := d.actions(2, nil)
-	worker := weft.AddWorker(g, "worker", func(ctx context.Context, item uint32) (*weft.Command, error) {
+	worker := weft.AddReceiver(g, "worker", func(ctx context.Context, item uint32) (*weft.Command, error) {
 		n, err := work(ctx, item)
 		return weft.Update(h.log.Append(fmt.Sprint("worker", n)), h.recent.Write(fmt.Sprint(n))), err
 	})

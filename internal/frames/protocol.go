@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/internal/wire"
 )
@@ -57,7 +58,7 @@ func (p *Protocol) Translate(e runs.Event) []Frame {
 			b.add("input", "input.answered", nil, wire.Object{"interrupt_ids": e.Answered})
 		}
 	case runs.Saved:
-		if c := e.Checkpoint; c.Source != "input" { // it is sent just before its values, and this has none
+		if c := e.Checkpoint; c.Source != weft.SourceInput { // it is sent just before its values, and this has none
 			data := wire.Object{"id": c.ID, "step": c.Step, "source": c.Source}
 			if c.Parent != "" {
 				data["parent_id"] = c.Parent

@@ -37,7 +37,7 @@ func TestEveryCheckpointIsWhatLangGraphReads(t *testing.T) {
 			for i, want := range history {
 				c, snapshot := log[i], seen[len(seen)-1-i]
 				equal(t, [3]int64{int64(c.Parent), int64(c.Step), c.At}, [3]int64{int64(want.Parent), int64(want.Step), want.Time.UnixMilli()})
-				equal(t, snapshot.Source, want.Source)
+				equal(t, string(snapshot.Source), want.Source)
 				if i == len(history)-1 {
 					want.Next = nil
 				}

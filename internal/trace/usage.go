@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/store"
 )
@@ -64,19 +65,21 @@ func (u Usage) cost() string {
 	return dollars + " + unknown"
 }
 
-// Ledger is a store that can report across owners, which only an operator may.
-type Ledger interface {
-	// UsageOwners returns the owners who have been charged, in order.
-	UsageOwners(ctx context.Context) ([]string, error)
-}
-
-// Owners returns the owners in the ledger of s.
-func Owners(ctx context.Context, s store.Store) ([]string, error) {
-	ledger, ok := s.(Ledger)
+// Owners returns the owners who have been charged in s, in order. It crosses
+// owners, so it is for an operator's reports alone.
+func Owners(ctx context.Context, s store.Store) (owners []string, err error) {
+	db, ok := database.Of(s)
 	if !ok {
 		return nil, errors.New("this store cannot list its owners; name one")
 	}
-	return ledger.UsageOwners(ctx)
+	err = db.Read(ctx, func(c database.Conn) error {
+		owners = nil
+		return c.Each(`SELECT DISTINCT owner FROM usage ORDER BY owner`, nil, func(r database.Row) error {
+			owners = append(owners, "")
+			return r.Scan(&owners[len(owners)-1])
+		})
+	})
+	return owners, err
 }
 
 // Report is a part of the ledger.

@@ -42,9 +42,3 @@ func (db *DB) Usage(ctx context.Context, owner string, q store.UsageQuery) ([]st
 		WHERE owner = $1 AND day BETWEEN $2 AND $3 ORDER BY day, agent, model`,
 		owner, q.From, cmp.Or(q.To, "9999-12-31"))
 }
-
-// UsageOwners returns the owners who have been charged, in order. It crosses
-// owners, so it is for an operator's reports and no part of [store.Store].
-func (db *DB) UsageOwners(ctx context.Context) ([]string, error) {
-	return collect(ctx, db, scanText, `SELECT DISTINCT owner FROM usage ORDER BY owner`)
-}

@@ -51,21 +51,3 @@ func (db *DB) Usage(ctx context.Context, owner string, q store.UsageQuery) ([]st
 	}
 	return charges, nil
 }
-
-// UsageOwners returns the owners who have been charged, in order. It crosses
-// owners, so it is for an operator's reports and no part of [store.Store].
-func (db *DB) UsageOwners(ctx context.Context) ([]string, error) {
-	var owners []string
-	err := db.read(ctx, func(c *conn) error {
-		return c.each(ctx, `SELECT DISTINCT owner FROM usage ORDER BY owner`, nil, func(r *sql.Rows) error {
-			var owner string
-			err := r.Scan(&owner)
-			owners = append(owners, owner)
-			return err
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	return owners, nil
-}

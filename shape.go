@@ -2,10 +2,8 @@ package weft
 
 import (
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/schema"
@@ -18,14 +16,14 @@ type Shape struct {
 	Fields map[string]reflect.Type
 	// Input and Output are those of the [GraphOptions].
 	Input, Output []string
-	// Schemas derives the graph's JSON Schemas, as [App.Schemas] does.
-	Schemas func() Schemas
 	// Nodes is sorted by name, and leaves out Start and End.
 	Nodes []ShapeNode
 	Edges []ShapeEdge
 	// Unreachable names the nodes that no edge or declared destination leads
 	// to from the entry. They compile, as a command can still go there.
 	Unreachable []string
+
+	g *graph
 }
 
 // ShapeNode is a node of a [Shape].
@@ -47,7 +45,7 @@ type ShapeEdge struct {
 func (a *App[S]) Shape() *Shape { return a.g.shape() }
 
 func (g *graph) shape() *Shape {
-	s := &Shape{Name: g.Name, Input: slices.Clone(g.Input), Output: slices.Clone(g.Output), Fields: map[string]reflect.Type{}, Schemas: (&App[Map]{g}).Schemas, Edges: g.edgesFrom(g.start)}
+	s := &Shape{Name: g.Name, Input: slices.Clone(g.Input), Output: slices.Clone(g.Output), Fields: map[string]reflect.Type{}, Edges: g.edgesFrom(g.start), g: g}
 	for _, f := range g.fields {
 		s.Fields[f.name] = f.typ
 	}
@@ -109,55 +107,6 @@ func (g *graph) edgesFrom(n *node) []ShapeEdge {
 	return edges
 }
 
-// Mermaid returns the graph as a Mermaid flowchart, with subgraphs opened.
-// Conditional edges are dotted.
-func (a *App[S]) Mermaid() string {
-	var b strings.Builder
-	b.WriteString("flowchart TD\n")
-	a.Shape().mermaid(&b, "n", "  ")
-	return b.String()
-}
-
-func (s *Shape) mermaid(b *strings.Builder, prefix, indent string) {
-	ids := map[string]string{Start: prefix + "_start", End: prefix + "_end"}
-	fmt.Fprintf(b, "%s%s([start])\n", indent, ids[Start])
-	for i, n := range s.Nodes {
-		id, label := fmt.Sprintf("%s_%d", prefix, i), mermaidText(n.Name)
-		ids[n.Name] = id
-		if slices.Contains(s.Unreachable, n.Name) {
-			label += " (unreachable)"
-		}
-		if n.Subgraph == nil {
-			fmt.Fprintf(b, "%s%s[\"%s\"]\n", indent, id, label)
-			continue
-		}
-		fmt.Fprintf(b, "%ssubgraph %s [\"%s\"]\n", indent, id, label)
-		n.Subgraph.mermaid(b, id, indent+"  ")
-		fmt.Fprintf(b, "%send\n", indent)
-	}
-	fmt.Fprintf(b, "%s%s([\"end\"])\n", indent, ids[End])
-	for _, e := range s.Edges {
-		arrow := "-->"
-		if e.Conditional {
-			arrow = "-.->"
-		}
-		fmt.Fprintf(b, "%s%s %s %s\n", indent, ids[e.From], arrow, ids[e.To])
-	}
-}
-
-// mermaidText keeps a name from being read as syntax or markup.
-func mermaidText(name string) string {
-	var b strings.Builder
-	for _, r := range name {
-		if r < ' ' || strings.ContainsRune("\"#&<>`%", r) {
-			fmt.Fprintf(&b, "#%d;", r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
 // Schemas are the JSON Schemas of a graph.
 type Schemas struct {
 	// Input describes what [ParseUpdate] may write at the start of a run.
@@ -166,26 +115,26 @@ type Schemas struct {
 
 // Schemas derives the graph's schemas from the types of its fields. A type
 // that has no schema, such as a recursive one, is described as any value.
-func (a *App[S]) Schemas() Schemas {
+func (s *Shape) Schemas() Schemas {
 	describe := func(set fieldSet, typeOf func(*field) reflect.Type) json.RawMessage {
 		properties := journal.Values{}
-		for slot, f := range a.g.fields {
+		for slot, f := range s.g.fields {
 			if !set.has(slot) {
 				continue
 			}
-			s, err := schema.For(typeOf(f))
+			of, err := schema.For(typeOf(f))
 			if err != nil {
-				s = json.RawMessage("true")
+				of = json.RawMessage("true")
 			}
-			properties[f.name] = s
+			properties[f.name] = of
 		}
 		raw, _ := json.Marshal(map[string]any{"type": "object", "properties": properties}) // all of it is JSON already
 		return raw
 	}
 	value := func(f *field) reflect.Type { return f.typ }
 	return Schemas{
-		Input:  describe(a.g.input, func(f *field) reflect.Type { return f.arg }),
-		Output: describe(a.g.output, value),
+		Input:  describe(s.g.input, func(f *field) reflect.Type { return f.arg }),
+		Output: describe(s.g.output, value),
 		State:  describe(nil, value),
 	}
 }
