@@ -55,7 +55,7 @@ func Approval(rules ...Rule) Middleware {
 			return next(ctx, call)
 		case call.Tool == nil:
 			return tool.Failed(fmt.Errorf("there is no tool %q", call.Name)), nil
-		case call.Tool.CheckArguments(call.Arguments) != nil:
+		case call.Tool.ValidateArguments(call.Arguments) != nil:
 			return call.Tool.Call(ctx, call.Arguments)
 		}
 		confirm, review, err := applicable(ctx, rules, call)
@@ -155,7 +155,7 @@ func argumentsOf(call *ToolCall) json.RawMessage {
 func confirmCall(ctx context.Context, call *ToolCall, rule *Rule) (notice string, rejected bool, err error) {
 	action := Action{Name: call.Name, Args: argumentsOf(call), Description: "The agent wants to run " + call.Name + "."}
 	d, err := decide(ctx, newRequest(StageConfirm, action, call.ID), rule, func(args json.RawMessage) error {
-		return call.Tool.CheckArguments(string(args))
+		return call.Tool.ValidateArguments(string(args))
 	})
 	switch {
 	case err != nil:

@@ -24,7 +24,7 @@ func (c *conversation) invoke(ctx context.Context, thread *weft.Thread[weft.Map]
 		}
 		c.tracing = tracing{c.openTracer(file.Getenv), true}
 	}
-	ctx, end := c.tracing.tracer.Run(ctx, telemetry.Run{
+	ctx, end := c.tracing.tracer.Start(ctx, telemetry.Run{
 		Agent: c.agent.Name, Key: c.key(c.id), Input: input,
 		TraceParent: c.getenv("TRACEPARENT"), TraceState: c.getenv("TRACESTATE"),
 	}, opts)

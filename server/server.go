@@ -233,7 +233,7 @@ func (s *Server) prepare(ctx context.Context, run *runs.Run, opts *weft.RunOptio
 	ctx = context.WithValue(ctx, settingsKey{}, Settings{run.Context, run.Configurable})
 	counted := s.metrics.watch(ctx, run, opts)
 	input, _ := run.Build() // it has been built once already
-	ctx, traced := s.cfg.Tracer.Run(ctx, telemetry.Run{Agent: run.GraphID, Key: run.Key, RunID: run.ID, Input: input, TraceParent: run.Traceparent}, opts)
+	ctx, traced := s.cfg.Tracer.Start(ctx, telemetry.Run{Agent: run.GraphID, Key: run.Key, RunID: run.ID, Input: input, TraceParent: run.Traceparent}, opts)
 	return ctx, func(result *weft.Result[weft.Map], err error) {
 		traced(err)
 		counted(result, err)

@@ -25,7 +25,7 @@ func BenchmarkTurn(b *testing.B) {
 				app := newAgent("a", llmtest.Script(llmtest.Call("weather", `{"city":"x"}`), llmtest.Say("Sunny.")), weather("sunny", nil))
 				b.StartTimer()
 				var opts weft.RunOptions
-				ctx, end := tracer.Run(b.Context(), telemetry.Run{Agent: "a", Key: key}, &opts)
+				ctx, end := tracer.Start(b.Context(), telemetry.Run{Agent: "a", Key: key}, &opts)
 				must(app.Invoke(ctx, agent.Say("hi"), &opts))
 				end(nil)
 			}

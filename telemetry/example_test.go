@@ -24,7 +24,7 @@ func Example() {
 	tracer := telemetry.New(sdk.NewTracerProvider(sdk.WithSpanProcessor(spans)), nil)
 
 	var opts weft.RunOptions
-	ctx, end := tracer.Run(context.Background(), telemetry.Run{Agent: "greeter"}, &opts)
+	ctx, end := tracer.Start(context.Background(), telemetry.Run{Agent: "greeter"}, &opts)
 	_, err = app.Invoke(ctx, agent.Say("Hi"), &opts)
 	end(err)
 

@@ -179,7 +179,7 @@ func open(t *testing.T, env vars) *session {
 func (s *session) invoke(ctx context.Context, app weft.Compiled, run telemetry.Run) error {
 	var opts weft.RunOptions
 	run.Agent, run.Key = app.Untyped().Name(), key
-	ctx, end := s.Run(ctx, run, &opts)
+	ctx, end := s.Start(ctx, run, &opts)
 	_, err := app.Untyped().Thread(s.db, key).Invoke(ctx, run.Input, &opts)
 	end(err)
 	return err

@@ -70,11 +70,11 @@ type Run struct {
 	TraceParent, TraceState string
 }
 
-// Run starts the span of a run, and sets opts.Trace to report the run's nodes
-// and calls under it. Start the run with the returned context and with opts,
+// Start starts the span of a run, and sets opts.Trace to report the run's nodes
+// and calls under it. Make the run with the returned context and with opts,
 // which must not be nil nor serve another run. When it has stopped, call end
 // with its error.
-func (t *Tracer) Run(ctx context.Context, run Run, opts *weft.RunOptions) (_ context.Context, end func(error)) {
+func (t *Tracer) Start(ctx context.Context, run Run, opts *weft.RunOptions) (_ context.Context, end func(error)) {
 	if t == nil {
 		return ctx, func(error) {}
 	}

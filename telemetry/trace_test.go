@@ -270,7 +270,7 @@ func TestARunJoinsItsCallersTrace(t *testing.T) {
 func TestARunThatIsNotRecordedIsNotListenedTo(t *testing.T) {
 	for _, tracer := range []*telemetry.Tracer{nil, telemetry.New(nil, nil), telemetry.New(noop.NewTracerProvider(), nil)} {
 		var opts weft.RunOptions
-		_, end := tracer.Run(t.Context(), telemetry.Run{}, &opts)
+		_, end := tracer.Start(t.Context(), telemetry.Run{}, &opts)
 		end(nil)
 		tracer.Shutdown(t.Context())
 		equal(t, "listens", opts.Trace != nil, false)

@@ -42,9 +42,9 @@ func (t *Tool) Validate() error {
 	return nil
 }
 
-// CheckArguments reports why the tool would not be run with these arguments.
-// Empty ones stand for {}.
-func (t *Tool) CheckArguments(arguments string) error {
+// ValidateArguments reports why [Tool.Call] would refuse these arguments. Empty
+// ones stand for {}.
+func (t *Tool) ValidateArguments(arguments string) error {
 	args := argumentsOf(arguments)
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(args, &object); err != nil || object == nil {
@@ -74,7 +74,7 @@ func Failed(err error) Result { return Result{Content: "Error: " + err.Error(), 
 // Result with IsError, for the model to read. The returned error is only ever
 // one for the engine; see [weft.Halts].
 func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
-	if err := t.CheckArguments(arguments); err != nil {
+	if err := t.ValidateArguments(arguments); err != nil {
 		return Failed(fmt.Errorf("%w. The tool did not run; call it again with valid arguments", err)), nil
 	}
 	args := argumentsOf(arguments)

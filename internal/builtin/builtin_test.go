@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 
 // coder returns a thread whose run_python has the outcome that its code names.
 func coder(t *testing.T, model llm.Model, middleware ...agent.Middleware) *weft.Thread[agent.State] {
-	run := tool.New(python.Name, "Run.", func(_ context.Context, a struct {
+	run := tool.New("run_python", "Run.", func(_ context.Context, a struct {
 		Code string `json:"code"`
 	}) (tool.Result, error) {
 		exit, ok := map[string]python.Execution{"pass": {}, "raise": {ExitCode: 1}, "spin": {ExitCode: 137, Limit: "time"}}[a.Code]
@@ -53,7 +53,7 @@ func TestVerdictComesFromToolResults(t *testing.T) {
 	} {
 		var replies []llmtest.Reply
 		for code := range strings.FieldsSeq(c.runs) {
-			replies = append(replies, llmtest.Call(python.Name, `{"code":"`+code+`"}`))
+			replies = append(replies, llmtest.Call("run_python", `{"code":"`+code+`"}`))
 		}
 		result, err := coder(t, llmtest.Script(append(replies, llmtest.Say(claim))...)).Invoke(t.Context(), agent.Say(c.task), nil)
 		must(t, err)
@@ -67,7 +67,7 @@ func TestVerdictComesFromToolResults(t *testing.T) {
 }
 
 func TestVerdictIsAboutThisTurnAndIsNotResent(t *testing.T) {
-	model := llmtest.Script(llmtest.Call(python.Name, `{"code":"pass"}`), llmtest.Say("first"), llmtest.Say("```python\nx = 1"))
+	model := llmtest.Script(llmtest.Call("run_python", `{"code":"pass"}`), llmtest.Say("first"), llmtest.Say("```python\nx = 1"))
 	th := coder(t, model)
 	_, err := th.Invoke(t.Context(), agent.Say("one"), nil)
 	must(t, err)
@@ -94,8 +94,8 @@ func TestVerdictAfterAPersonSteppedIn(t *testing.T) {
 		{true, agent.Edit([]byte(`{"result":"fine"}`)), "outcome is unknown"},
 		{true, agent.Approve(), "ran successfully"},
 	} {
-		model := llmtest.Script(llmtest.Call(python.Name, `{"code":"pass"}`), llmtest.Say("done"))
-		th := coder(t, model, agent.Approval(agent.Rule{Tool: python.Name, Confirm: !c.review, Review: c.review}))
+		model := llmtest.Script(llmtest.Call("run_python", `{"code":"pass"}`), llmtest.Say("done"))
+		th := coder(t, model, agent.Approval(agent.Rule{Tool: "run_python", Confirm: !c.review, Review: c.review}))
 		_, err := th.Invoke(t.Context(), agent.Say("go"), nil)
 		must(t, err)
 		result, err := th.Invoke(t.Context(), weft.Resume(c.decision), nil)

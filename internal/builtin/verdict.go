@@ -67,7 +67,7 @@ func verdict(l lang.Language, turn []llm.Message) string {
 	var exit *python.Execution // of the last call, if its code ran
 	ran := false
 	for i := range turn {
-		if m := &turn[i]; m.Role == llm.RoleTool && m.Name == python.Name {
+		if m := &turn[i]; m.Role == llm.RoleTool && m.Name == "run_python" {
 			last, exit = m, nil
 			if jsonx.Unmarshal(m.Artifact, &exit) != nil {
 				exit = nil

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	manual "github.com/weft/weft/docs"
 	"github.com/weft/weft/internal/jsonx"
@@ -63,7 +62,7 @@ func (rt *Runtime) builtinTool(ctx context.Context, name string) (*tool.Tool, er
 		return python.New(rt.file.pythonOptions()), nil
 	case "read_page":
 		s := specs.ReadPage
-		return page.New(&page.Options{Allow: s.Allow, TrustProxy: s.TrustProxy, PartSize: s.PartSize, UserAgent: s.UserAgent, Timeout: s.Timeout}), nil
+		return page.New(&page.Options{Allow: s.Allow, TrustProxy: s.TrustProxy, PartSize: s.PartSize, UserAgent: s.UserAgent, Timeout: s.Timeout})
 	case "weather":
 		s := specs.Weather
 		return weather.New(&weather.Options{APIKey: s.APIKey, ForecastURL: s.ForecastURL, GeocodingURL: s.GeocodingURL, Language: s.Language, Days: s.Days}), nil
@@ -96,10 +95,9 @@ func (f *File) searchBackends() ([]search.Backend, error) {
 	}
 	backends := make([]search.Backend, len(specs))
 	for i, s := range specs {
-		c := search.ConfigFromEnv(s.Name, f.Getenv)
-		c.APIKey, c.BaseURL, c.UserAgent, c.Timeout = cmp.Or(s.APIKey, c.APIKey), cmp.Or(s.BaseURL, c.BaseURL), s.UserAgent, s.Timeout
+		c := search.Config{APIKey: s.APIKey, BaseURL: s.BaseURL, UserAgent: s.UserAgent, Timeout: s.Timeout}
 		var err error
-		if backends[i], err = search.ByName(s.Name, c); err != nil {
+		if backends[i], err = search.BackendFromEnv(s.Name, f.Getenv, c); err != nil {
 			return nil, f.at(item("tools.web_search.backends", i), err)
 		}
 	}
@@ -114,9 +112,7 @@ func (rt *Runtime) searchDocs(s docsSpec) (*tool.Tool, error) {
 	if s.Folder == "" || rt.isOutline() {
 		return docs.New(manual.Manual(), opts), nil
 	}
-	if s.PerOwner {
-		opts.Owner = weft.Owner
-	}
+	opts.PerOwner = s.PerOwner
 	root, err := os.OpenRoot(s.Folder)
 	if err != nil {
 		return nil, fmt.Errorf("%w; folder must be a readable folder, and a relative path starts at this file", err)

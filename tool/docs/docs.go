@@ -11,7 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/internal/prose"
 	"github.com/weft/weft/tool/search"
 )
 
@@ -23,10 +25,9 @@ type Options struct {
 	Description string
 	// MaxResults is the most passages that a search returns. Zero means 5.
 	MaxResults int
-	// Owner, if set, confines each call to the subfolder that [Folder] names
-	// for the owner it returns. Pass weft.Owner. A call with an empty owner
-	// fails.
-	Owner func(context.Context) string
+	// PerOwner confines each call to the [OwnerFolder] of its [weft.Owner]. A
+	// call without an owner then fails.
+	PerOwner bool
 }
 
 type arguments struct {
@@ -34,7 +35,7 @@ type arguments struct {
 }
 
 // New returns the tool search_docs, whose one argument is query. Its content
-// is the [search.Format] of the best passages, and its artifact their
+// is a numbered list of the best passages, and its artifact their
 // []search.Result, with URLs such as "guide.md#getting-started". A last
 // paragraph of the content names any documents that could not be searched.
 //
@@ -58,10 +59,10 @@ func New(fsys fs.FS, opts *Options) *tool.Tool {
 	})
 }
 
-// Folder returns the name of the subfolder that holds owner's documents. It is
-// the owner's name, with a leading dot, control characters and each of
+// OwnerFolder returns the name of the subfolder that holds owner's documents. It
+// is the owner's name, with a leading dot, control characters and each of
 // %/\:*?"<>| written as %XX, so that no two owners share one.
-func Folder(owner string) string {
+func OwnerFolder(owner string) string {
 	var b strings.Builder
 	for i, c := range []byte(owner) {
 		if c < ' ' || c == '.' && i == 0 || strings.IndexByte(`%/\:*?"<>|`, c) >= 0 {
@@ -93,7 +94,11 @@ func (l *library) search(ctx context.Context, query string) (tool.Result, error)
 			break
 		}
 	}
-	content := search.Format(results)
+	var list prose.Results
+	for _, r := range results {
+		list.Add(r.Title, r.URL, r.Snippet)
+	}
+	content := list.String()
 	if len(idx.passages) == 0 {
 		content += " There are no text or Markdown documents to search."
 	}
@@ -105,10 +110,10 @@ func (l *library) search(ctx context.Context, query string) (tool.Result, error)
 
 // index returns the index of what the caller may see.
 func (l *library) index(ctx context.Context) (*index, error) {
-	if l.opts.Owner == nil {
+	if !l.opts.PerOwner {
 		return l.cache.get(ctx, ".", l.fsys)
 	}
-	dir := Folder(l.opts.Owner(ctx))
+	dir := OwnerFolder(weft.Owner(ctx))
 	if dir == "" {
 		return nil, errors.New("the documents are kept per owner, and this run has none; run it on a thread with an owner")
 	}

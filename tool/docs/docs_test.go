@@ -16,6 +16,7 @@ import (
 
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/docs"
+	"github.com/weft/weft/tool/internal/ownertest"
 	"github.com/weft/weft/tool/search"
 )
 
@@ -96,13 +97,13 @@ func TestOnlyVisibleTextIsSearched(t *testing.T) {
 	}
 }
 
-type ownerKey struct{}
-
-func as(owner string) context.Context {
-	return context.WithValue(context.Background(), ownerKey{}, owner)
+// sourcesOf is sources, on a thread of owner.
+func sourcesOf(t *testing.T, owner string, searcher *tool.Tool) (urls string) {
+	ownertest.Run(t, owner, func(ctx context.Context) { urls = sources(ctx, searcher, "needle") })
+	return urls
 }
 
-var byOwner = &docs.Options{Owner: func(ctx context.Context) string { return ctx.Value(ownerKey{}).(string) }}
+var byOwner = &docs.Options{PerOwner: true}
 
 func TestEachOwnerSeesOnlyTheirFolder(t *testing.T) {
 	files := map[string]string{"top.md": "needle", "a/b/nested.md": "other"}
@@ -111,26 +112,26 @@ func TestEachOwnerSeesOnlyTheirFolder(t *testing.T) {
 		owners = append(owners, fmt.Sprint("user", i))
 	}
 	for i, owner := range owners {
-		files[fmt.Sprintf("%s/%d.md", docs.Folder(owner), i)] = "needle"
+		files[fmt.Sprintf("%s/%d.md", docs.OwnerFolder(owner), i)] = "needle"
 	}
 	searcher := docs.New(folder(files), byOwner)
 	var wg sync.WaitGroup
 	for range 2 {
 		wg.Go(func() {
 			for i, owner := range owners {
-				if got := sources(as(owner), searcher, "needle"); got != fmt.Sprintf("%d.md", i) {
+				if got := sourcesOf(t, owner, searcher); got != fmt.Sprintf("%d.md", i) {
 					t.Errorf("%q sees %q", owner, got)
 				}
 			}
 		})
 	}
 	wg.Wait()
-	for _, owner := range []string{"stranger", "top.md", "a/", "\xff"} {
-		if got := sources(as(owner), searcher, "needle"); got != "" {
+	for _, owner := range []string{"stranger", "top.md", "a/"} {
+		if got := sourcesOf(t, owner, searcher); got != "" {
 			t.Errorf("%q sees %q", owner, got)
 		}
 	}
-	if _, err := run(as(""), searcher, "needle"); err == nil {
+	if _, err := run(t.Context(), searcher, "needle"); err == nil {
 		t.Error("a call without an owner was served")
 	}
 }
@@ -147,7 +148,7 @@ func TestLinksAreNotFollowed(t *testing.T) {
 	}
 	searcher := docs.New(os.DirFS(dir), byOwner)
 	for owner, want := range map[string]string{"alice": "own.md", "carol": ""} {
-		if got := sources(as(owner), searcher, "needle"); got != want {
+		if got := sourcesOf(t, owner, searcher); got != want {
 			t.Errorf("%s sees %q", owner, got)
 		}
 	}

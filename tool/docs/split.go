@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
+	"github.com/weft/weft/tool/internal/prose"
 	"github.com/weft/weft/tool/search"
 )
 
@@ -96,27 +96,10 @@ func (s *splitter) endSection(next int) {
 		s.passages = append(s.passages, p) // no subsection will carry this heading
 	}
 	for text != "" {
-		end := passageEnd(text)
-		p.Snippet, text = strings.TrimSpace(text[:end]), strings.TrimSpace(text[end:])
+		head, rest := prose.Cut(text, maxPassage)
+		p.Snippet, text = strings.TrimSpace(head), strings.TrimSpace(rest)
 		s.passages = append(s.passages, p)
 	}
-}
-
-// passageEnd returns the most natural place to cut text within maxPassage.
-func passageEnd(text string) int {
-	if len(text) <= maxPassage {
-		return len(text)
-	}
-	for _, mark := range []string{"\n\n", "\n", "。", ". ", "，", " "} {
-		if i := strings.LastIndex(text[:maxPassage], mark); i > maxPassage/4 {
-			return i + len(mark)
-		}
-	}
-	end := maxPassage
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return end
 }
 
 // anchor writes a heading as the fragment of a link to it.

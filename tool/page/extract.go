@@ -12,10 +12,11 @@ import (
 	"codeberg.org/readeck/go-readability/v2/render"
 	"github.com/PuerkitoBio/goquery"
 	"golang.org/x/net/html"
+
+	"github.com/weft/weft/tool/internal/prose"
 )
 
 const (
-	maxTitle = 400 // bytes
 	// minArticle is the fewest bytes that count as a page's main text. A page
 	// with less, such as a list of links, is given whole.
 	minArticle = 400
@@ -43,7 +44,7 @@ func extract(d *document) (title, text string, err error) {
 	if text = clean(text); text == "" {
 		return "", "", errors.New("the page has no text, perhaps because it needs JavaScript; try another source")
 	}
-	return cut(strings.Join(strings.Fields(clean(title)), " "), maxTitle)[0], text, nil
+	return prose.OneLine(title, prose.MaxTitle), text, nil
 }
 
 func mediaType(contentType string) string {

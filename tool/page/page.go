@@ -14,8 +14,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/netguard"
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/internal/prose"
 )
 
 const (
@@ -27,7 +29,7 @@ const (
 type Options struct {
 	// Allow lists what may be read although it is not public: names
 	// ("wiki.corp", "*.corp") and addresses, each with an optional port, and
-	// ranges ("10.0.0.0/8"). With a malformed entry every call fails.
+	// ranges ("10.0.0.0/8").
 	Allow []string
 	// Proxy chooses a request's proxy. Nil means HTTPS_PROXY, HTTP_PROXY and
 	// NO_PROXY.
@@ -50,14 +52,18 @@ type arguments struct {
 
 // New returns the tool read_page, whose arguments are url and, for a long
 // page, part. It reads HTML, plain text, JSON and XML of up to 5 MiB, and runs
-// no JavaScript. Nothing is kept between calls.
-func New(opts *Options) *tool.Tool {
+// no JavaScript. Nothing is kept between calls. It fails only for a malformed
+// entry in opts.Allow.
+func New(opts *Options) (*tool.Tool, error) {
 	var r reader
 	if opts != nil {
 		r.Options = *opts
 	}
 	r.PartSize = max(cmp.Or(r.PartSize, 12_000), utf8.UTFMax)
-	r.client, r.broken = netguard.Client(&netguard.Options{Allow: r.Allow, Proxy: r.Proxy, TrustProxy: r.TrustProxy})
+	var err error
+	if r.client, err = netguard.Client(&netguard.Options{Allow: r.Allow, Proxy: r.Proxy, TrustProxy: r.TrustProxy}); err != nil {
+		return nil, fmt.Errorf("page: %w", err)
+	}
 	t := tool.New("read_page", "Read the text of a web page. A long page comes in parts.", func(ctx context.Context, args arguments) (string, error) {
 		text, err := r.read(ctx, args)
 		if err != nil {
@@ -66,19 +72,15 @@ func New(opts *Options) *tool.Tool {
 		return text, nil
 	})
 	t.MaxResult = r.PartSize + 2*maxURL // so that the pointer to the next part is never cut
-	return t
+	return t, nil
 }
 
 type reader struct {
 	Options
 	client *http.Client
-	broken error
 }
 
 func (r *reader) read(ctx context.Context, args arguments) (string, error) {
-	if r.broken != nil {
-		return "", r.broken
-	}
 	target, err := parseURL(args.URL)
 	if err != nil {
 		return "", err
@@ -94,11 +96,11 @@ func (r *reader) read(ctx context.Context, args arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	parts, n := cut(text, r.PartSize), cmp.Or(args.Part, 1)
+	parts, n := split(text, r.PartSize), cmp.Or(args.Part, 1)
 	if n < 1 || n > len(parts) {
 		return "", fmt.Errorf("there is no part %d; ask for one from 1 to %d", n, len(parts))
 	}
-	out := strings.TrimSpace(title+"\n"+cut(d.url.String(), maxURL)[0]) + "\n\n" + parts[n-1]
+	out := strings.TrimSpace(title+"\n"+excerpt.Prefix(d.url.String(), maxURL)) + "\n\n" + parts[n-1]
 	switch {
 	case n < len(parts):
 		out += fmt.Sprintf("\n\n[Part %d of %d. For more, call again with part=%d.]", n, len(parts), n+1)
@@ -182,21 +184,12 @@ func unreachable(target *url.URL, err error) error {
 	return fmt.Errorf("cannot read from %s: %s; check the url, the network and HTTPS_PROXY", target.Host, err.Error())
 }
 
-// cut splits text into parts of at most size bytes, at line ends if it can.
-func cut(text string, size int) []string {
-	var parts []string
-	for len(text) > size {
-		end := size
-		for end > size-utf8.UTFMax+1 && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		for _, mark := range []string{"\n", "。", " "} {
-			if i := strings.LastIndex(text[:end], mark); i > size/2 {
-				end = i + len(mark)
-				break
-			}
-		}
-		parts, text = append(parts, strings.Trim(text[:end], "\n")), text[end:]
+// split cuts text into parts of at most size bytes.
+func split(text string, size int) (parts []string) {
+	for text != "" {
+		var part string
+		part, text = prose.Cut(text, size)
+		parts = append(parts, strings.Trim(part, "\n"))
 	}
-	return append(parts, strings.Trim(text, "\n"))
+	return parts
 }

@@ -23,7 +23,10 @@ func Example() {
 	site := httptest.NewServer(content("text/html", "<title>Hours</title><p>Open <b>daily</b>.</p><script>track()</script>"))
 	defer site.Close()
 
-	reader := page.New(&page.Options{Allow: []string{site.Listener.Addr().String()}})
+	reader, err := page.New(&page.Options{Allow: []string{site.Listener.Addr().String()}})
+	if err != nil {
+		panic(err)
+	}
 	result, err := reader.Run(context.Background(), json.RawMessage(`{"url":"`+site.URL+`"}`))
 	if err != nil {
 		panic(err)
@@ -45,7 +48,11 @@ func content(contentType, body string) http.HandlerFunc {
 
 func run(opts *page.Options, address string, part int) (string, error) {
 	args, _ := json.Marshal(map[string]any{"url": address, "part": part})
-	result, err := page.New(opts).Run(context.Background(), args)
+	reader, err := page.New(opts)
+	if err != nil {
+		return "", err
+	}
+	result, err := reader.Run(context.Background(), args)
 	return result.Content, err
 }
 

@@ -17,9 +17,6 @@ import (
 	"github.com/weft/weft/tool/python/internal/sandbox"
 )
 
-// Name is the name of the tool.
-const Name = "run_python"
-
 // The sandboxes, in the order in which they are tried.
 const (
 	Landlock   = sandbox.Landlock
@@ -98,7 +95,7 @@ func New(opts *Options) *tool.Tool {
 	if len(r.opts.ReadOnly) > 0 {
 		about += " It can read: " + strings.Join(r.opts.ReadOnly, ", ")
 	}
-	t := tool.New(Name, about, r.run)
+	t := tool.New("run_python", about, r.run)
 	// The tool's own limits come first, as they keep the traceback.
 	t.Timeout = r.opts.Timeout + time.Minute
 	t.MaxResult = -1

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -14,9 +15,9 @@ type Config struct {
 	// BaseURL replaces the service's address, without the path of its search
 	// endpoint: "https://zh.wikipedia.org", say.
 	BaseURL string
-	// Client sends the requests. Nil means one that honours HTTPS_PROXY. It
+	// HTTPClient sends the requests. Nil means one that honours HTTPS_PROXY. It
 	// follows no redirect to another host, which would be handed the key.
-	Client *http.Client
+	HTTPClient *http.Client
 	// UserAgent names the caller. Wikipedia asks that it hold a contact.
 	UserAgent string
 	// Timeout bounds one search. Zero means 15 seconds.
@@ -42,12 +43,19 @@ func builtins() []builtin {
 	}
 }
 
-// required returns the field of c that b's variable sets.
-func (b builtin) required(c *Config) *string {
-	if b.name == "searxng" {
-		return &c.BaseURL
+// fromEnv returns b, with what cfg lacks taken from its variable, or nil if that
+// is not set either.
+func (b builtin) fromEnv(getenv func(string) string, cfg Config) Backend {
+	if b.variable != "" {
+		required := &cfg.APIKey
+		if b.name == "searxng" {
+			required = &cfg.BaseURL
+		}
+		if *required = cmp.Or(*required, strings.TrimSpace(getenv(b.variable))); *required == "" {
+			return nil
+		}
 	}
-	return &c.APIKey
+	return b.open(cfg)
 }
 
 // FromEnv returns a back end for each of TAVILY_API_KEY, SEARXNG_URL,
@@ -57,8 +65,8 @@ func (b builtin) required(c *Config) *string {
 func FromEnv(getenv func(string) string) []Backend {
 	var backends []Backend
 	for _, b := range builtins() {
-		if c := ConfigFromEnv(b.name, getenv); *b.required(&c) != "" {
-			backends = append(backends, b.open(c))
+		if backend := b.fromEnv(getenv, Config{}); backend != nil && b.variable != "" {
+			backends = append(backends, backend)
 		}
 	}
 	if len(backends) == 0 {
@@ -67,31 +75,19 @@ func FromEnv(getenv func(string) string) []Backend {
 	return backends
 }
 
-// ConfigFromEnv returns the key or address that the environment holds for the
-// back end name, ready for [ByName].
-func ConfigFromEnv(name string, getenv func(string) string) Config {
-	var c Config
-	for _, b := range builtins() {
-		if strings.EqualFold(b.name, name) && b.variable != "" {
-			*b.required(&c) = strings.TrimSpace(getenv(b.variable))
-		}
-	}
-	return c
-}
-
-// ByName returns the built-in back end tavily, searxng, serpapi, brave, bocha,
-// duckduckgo or wikipedia. It fails if c lacks what that one requires.
-func ByName(name string, c Config) (Backend, error) {
+// BackendFromEnv returns the built-in back end tavily, searxng, serpapi, brave,
+// bocha, duckduckgo or wikipedia. A key or address that it requires and cfg
+// lacks comes from its variable; see [FromEnv].
+func BackendFromEnv(name string, getenv func(string) string, cfg Config) (Backend, error) {
 	var names []string
 	for _, b := range builtins() {
-		names = append(names, b.name)
-		if !strings.EqualFold(b.name, name) {
+		if names = append(names, b.name); !strings.EqualFold(b.name, name) {
 			continue
 		}
-		if b.variable != "" && *b.required(&c) == "" {
-			return nil, fmt.Errorf("search: %s is not set up; set %s", b.name, b.variable)
+		if backend := b.fromEnv(getenv, cfg); backend != nil {
+			return backend, nil
 		}
-		return b.open(c), nil
+		return nil, fmt.Errorf("search: %s is not set up; set %s", b.name, b.variable)
 	}
 	return nil, fmt.Errorf("search: there is no back end %q; use one of %s", name, strings.Join(names, ", "))
 }

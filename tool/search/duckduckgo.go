@@ -40,7 +40,7 @@ func (d *duckDuckGo) Search(ctx context.Context, query string) ([]Result, error)
 		return nil, rateLimited("a moment ago")
 	}
 	results, err := d.service.Search(ctx, query)
-	if errors.Is(err, ErrRateLimited) {
+	if errors.Is(err, ErrRateLimit) {
 		d.limitedAt.Store(new(time.Now()))
 	}
 	return results, err

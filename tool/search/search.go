@@ -7,23 +7,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/internal/prose"
 )
 
 const (
 	maxResults = 5
-	maxQuery   = 400 // characters, as are the next two
-	maxTitle   = 200
+	maxQuery   = 400 // characters, as is the next
 	maxSnippet = 600
-	maxURL     = 2000
 )
 
-// ErrRateLimited is wrapped by the error of a service that refused a search
+// ErrRateLimit is wrapped by the error of a service that refused a search
 // because of its rate limit or quota.
-var ErrRateLimited = errors.New("rate-limited")
+var ErrRateLimit = errors.New("rate-limited")
 
 // Result is one thing that a search found.
 type Result struct {
@@ -48,7 +46,7 @@ type arguments struct {
 
 // New returns the tool web_search, whose one argument is query. It asks the
 // back ends in order until one has results, and keeps the first five. The
-// tool's content is their [Format], and its artifact is the []Result.
+// tool's content is a numbered list of them, and its artifact the []Result.
 //
 // The tool says "No results" only if every back end found nothing. If one
 // failed instead, the call fails with each back end's reason.
@@ -56,11 +54,15 @@ func New(backends ...Backend) *tool.Tool {
 	backends = slices.Clone(backends)
 	const description = "Search the web. Returns numbered results, each with a title, a URL and a snippet."
 	return tool.New("web_search", description, func(ctx context.Context, args arguments) (tool.Result, error) {
-		results, err := ask(ctx, backends, oneLine(args.Query, maxQuery+1))
+		results, err := ask(ctx, backends, prose.OneLine(args.Query, maxQuery+1))
 		if err != nil {
 			return tool.Result{}, fmt.Errorf("search: %w", err)
 		}
-		return tool.Result{Content: Format(results), Artifact: results}, nil
+		var list prose.Results
+		for _, r := range results {
+			list.Add(r.Title, r.URL, r.Snippet)
+		}
+		return tool.Result{Content: list.String(), Artifact: results}, nil
 	})
 }
 
@@ -102,11 +104,11 @@ func ask(ctx context.Context, backends []Backend, query string) ([]Result, error
 func tidy(found []Result) []Result {
 	var results []Result
 	for _, r := range found {
-		r.URL = strings.ReplaceAll(oneLine(r.URL, maxURL), " ", "%20")
-		if r.URL == "" || len(r.URL) > maxURL || slices.ContainsFunc(results, func(seen Result) bool { return seen.URL == r.URL }) {
+		r.URL = strings.ReplaceAll(prose.OneLine(r.URL, prose.MaxURL), " ", "%20")
+		if r.URL == "" || len(r.URL) > prose.MaxURL || slices.ContainsFunc(results, func(seen Result) bool { return seen.URL == r.URL }) {
 			continue
 		}
-		r.Title, r.Snippet = oneLine(r.Title, maxTitle), oneLine(r.Snippet, maxSnippet)
+		r.Title, r.Snippet = prose.OneLine(r.Title, prose.MaxTitle), prose.OneLine(r.Snippet, maxSnippet)
 		if r.Title == "" {
 			r.Title = r.URL
 		}
@@ -115,44 +117,4 @@ func tidy(found []Result) []Result {
 		}
 	}
 	return results
-}
-
-// Format writes results for a model, as blocks with a blank line between them:
-// "[1] Title", the URL, and the snippet's lines that are not blank.
-func Format(results []Result) string {
-	if len(results) == 0 {
-		return "No results."
-	}
-	var b strings.Builder
-	for i, r := range results {
-		if i > 0 {
-			b.WriteString("\n\n")
-		}
-		fmt.Fprintf(&b, "[%d] %s\n%s", i+1, oneLine(r.Title, maxTitle), oneLine(r.URL, maxURL))
-		for line := range strings.Lines(r.Snippet) {
-			if line = strings.TrimRightFunc(strings.Map(printable, line), unicode.IsSpace); line != "" {
-				b.WriteString("\n" + line)
-			}
-		}
-	}
-	return b.String()
-}
-
-func printable(r rune) rune {
-	if r != '\t' && unicode.IsControl(r) {
-		return ' '
-	}
-	return r
-}
-
-// oneLine collapses spaces and control characters, and cuts after limit
-// characters.
-func oneLine(s string, limit int) string {
-	s = strings.Join(strings.Fields(strings.Map(printable, s)), " ")
-	for i := range s {
-		if limit--; limit < 0 {
-			return s[:i] + "…"
-		}
-	}
-	return s
 }

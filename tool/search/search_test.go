@@ -25,6 +25,8 @@ const key = "s3cret/k+y"
 
 var names = []string{"tavily", "searxng", "serpapi", "brave", "bocha", "duckduckgo", "wikipedia"}
 
+func noEnv(string) string { return "" }
+
 func run(ctx context.Context, query string, backends ...search.Backend) (tool.Result, error) {
 	args, _ := json.Marshal(map[string]string{"query": query})
 	return search.New(backends...).Run(ctx, args)
@@ -34,7 +36,7 @@ func serve(t *testing.T, name string, handler http.HandlerFunc) search.Backend {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	backend, err := search.ByName(name, search.Config{APIKey: key, BaseURL: server.URL + "/"})
+	backend, err := search.BackendFromEnv(name, noEnv, search.Config{APIKey: key, BaseURL: server.URL + "/"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +61,7 @@ func (h inMemory) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (h inMemory) config() search.Config {
-	return search.Config{APIKey: key, BaseURL: "http://search.test", Client: &http.Client{Transport: h}}
+	return search.Config{APIKey: key, BaseURL: "http://search.test", HTTPClient: &http.Client{Transport: h}}
 }
 
 var protocols = map[string]struct {
@@ -142,7 +144,7 @@ func TestRateLimitIsNeverNoResults(t *testing.T) {
 	}
 	empty := serve(t, "tavily", reply(200, `{"results":[]}`))
 	for _, backend := range limited {
-		if _, err := run(t.Context(), "q", backend, empty); !errors.Is(err, search.ErrRateLimited) {
+		if _, err := run(t.Context(), "q", backend, empty); !errors.Is(err, search.ErrRateLimit) {
 			t.Errorf("%s: %v", backend.Name(), err)
 		}
 	}
@@ -256,8 +258,8 @@ func TestMistakesAreExplained(t *testing.T) {
 	second := func(_ any, err error) error { return err }
 	schemeless := search.SearXNG(search.Config{BaseURL: "search.test:8080"})
 	for want, err := range map[string]error{
-		"use one of tavily": second(search.ByName("bing", search.Config{})),
-		"set BRAVE_API_KEY": second(search.ByName("Brave", search.Config{})),
+		"use one of tavily": second(search.BackendFromEnv("bing", noEnv, search.Config{})),
+		"set BRAVE_API_KEY": second(search.BackendFromEnv("Brave", noEnv, search.Config{})),
 		"no back end":       second(run(t.Context(), "q")),
 		"is empty":          second(run(t.Context(), " ", schemeless)),
 		"longer than 400":   second(run(t.Context(), strings.Repeat("字", 401), schemeless)),
@@ -275,7 +277,7 @@ func FuzzReplies(f *testing.F) {
 		f.Add(uint(i), protocols[name].found)
 	}
 	f.Fuzz(func(t *testing.T, which uint, body string) {
-		backend, _ := search.ByName(names[which%uint(len(names))], inMemory(reply(200, body)).config())
+		backend, _ := search.BackendFromEnv(names[which%uint(len(names))], noEnv, inMemory(reply(200, body)).config())
 		result, err := run(t.Context(), "q", backend)
 		if found, _ := result.Artifact.([]search.Result); err == nil && strings.Count(result.Content, "\n\n") != max(len(found)-1, 0) {
 			t.Fatalf("%d results as %q", len(found), result.Content)

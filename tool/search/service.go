@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weft/weft/tool/internal/prose"
 )
 
 const (
@@ -54,7 +56,7 @@ func (s *service) Search(ctx context.Context, query string) ([]Result, error) {
 		results, err = s.parse(body)
 	}
 	if err != nil {
-		return nil, &failure{s.redact(err.Error()), errors.Is(err, ErrRateLimited)}
+		return nil, &failure{s.redact(err.Error()), errors.Is(err, ErrRateLimit)}
 	}
 	return results, nil
 }
@@ -67,7 +69,7 @@ type failure struct {
 }
 
 func (f *failure) Error() string        { return f.text }
-func (f *failure) Is(target error) bool { return f.limited && target == ErrRateLimited }
+func (f *failure) Is(target error) bool { return f.limited && target == ErrRateLimit }
 
 func (s *service) redact(text string) string {
 	secrets := []string{s.APIKey}
@@ -80,7 +82,7 @@ func (s *service) redact(text string) string {
 			text = strings.NewReplacer(secret, "[redacted]", url.QueryEscape(secret), "[redacted]").Replace(text)
 		}
 	}
-	return oneLine(text, 500)
+	return prose.OneLine(text, 500)
 }
 
 func (s *service) fetch(ctx context.Context, r request) ([]byte, error) {
@@ -144,7 +146,7 @@ func (s *service) build(ctx context.Context, r request) (*http.Request, error) {
 }
 
 func (s *service) send(req *http.Request) (status int, header http.Header, body []byte, err error) {
-	client := *cmp.Or(s.Client, &http.Client{})
+	client := *cmp.Or(s.HTTPClient, &http.Client{})
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		if len(via) > 5 || next.URL.Host != req.URL.Host || req.URL.Scheme == "https" && next.URL.Scheme != "https" {
 			return http.ErrUseLastResponse
@@ -171,7 +173,7 @@ func (s *service) send(req *http.Request) (status int, header http.Header, body 
 func (s *service) statusError(status int, body []byte) error {
 	what := fmt.Sprintf("HTTP %d", status)
 	if reason := reasonIn(body); reason != "" {
-		what += ": " + oneLine(s.redact(reason), 200)
+		what += ": " + prose.OneLine(s.redact(reason), 200)
 	}
 	switch {
 	// DuckDuckGo limits with 202, and Tavily's plans end with 432 and 433.
@@ -188,7 +190,7 @@ func (s *service) statusError(status int, body []byte) error {
 }
 
 func rateLimited(what string) error {
-	return fmt.Errorf("%w or out of quota (%s), so nothing was searched; wait, or set up another search service", ErrRateLimited, what)
+	return fmt.Errorf("%w or out of quota (%s), so nothing was searched; wait, or set up another search service", ErrRateLimit, what)
 }
 
 // reasonIn finds the message in a JSON error, however the service nests it.

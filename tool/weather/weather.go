@@ -32,8 +32,8 @@ type Options struct {
 	Language string
 	// Days is the length of the forecast, at most 16. Zero means 7.
 	Days int
-	// Client sends the requests. Nil means one that honours HTTPS_PROXY.
-	Client *http.Client
+	// HTTPClient sends the requests. Nil means one that honours HTTPS_PROXY.
+	HTTPClient *http.Client
 }
 
 type arguments struct {
@@ -106,7 +106,7 @@ func (c *client) get(ctx context.Context, base, path string, query url.Values, r
 	if err != nil || req.URL.Host == "" {
 		return errors.New("a base URL is not valid; write it as http://host:port or https://host")
 	}
-	sender := *cmp.Or(c.Client, &http.Client{})
+	sender := *cmp.Or(c.HTTPClient, &http.Client{})
 	// A redirect would carry the key along in its Referer.
 	sender.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	resp, err := sender.Do(req)
