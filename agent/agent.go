@@ -65,9 +65,9 @@ func Say(text string, images ...llm.Image) *weft.Command {
 	return weft.Update(Messages.Append(llm.User(text, images...)))
 }
 
-// Answer returns the message that ended the last turn of a conversation. If its
+// Reply returns the message that ended the last turn of a conversation. If its
 // Limit is set, the turn was cut short, and the message says why.
-func Answer(messages []llm.Message) (llm.Message, bool) {
+func Reply(messages []llm.Message) (llm.Message, bool) {
 	if n := len(messages); n > 0 && messages[n-1].Role == llm.RoleAssistant && len(messages[n-1].ToolCalls) == 0 {
 		return messages[n-1], true
 	}

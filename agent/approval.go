@@ -47,7 +47,7 @@ const keyEdited = "edited_arguments"
 func Approval(rules ...Rule) Middleware {
 	rules = slices.Clone(rules)
 	m := Middleware{Name: "approval", Model: showEdits, rules: rules}
-	m.Tool = func(ctx context.Context, call *ToolCall, next ToolHandler) (tool.Result, error) {
+	m.Tool = func(ctx context.Context, call *ToolRequest, next ToolHandler) (tool.Result, error) {
 		// Nobody is asked about a call that cannot run. Nor is it passed on, as
 		// other middleware might mend it.
 		switch {
@@ -124,7 +124,7 @@ func (r *Rule) outranks(earlier *Rule) bool {
 }
 
 // applicable returns the rules that want the call confirmed and reviewed.
-func applicable(ctx context.Context, rules []Rule, call *ToolCall) (confirm, review *Rule, err error) {
+func applicable(ctx context.Context, rules []Rule, call *ToolRequest) (confirm, review *Rule, err error) {
 	for i := range rules {
 		r := &rules[i]
 		applies := r.Tool == call.Name
@@ -143,7 +143,7 @@ func applicable(ctx context.Context, rules []Rule, call *ToolCall) (confirm, rev
 	return confirm, review, nil
 }
 
-func argumentsOf(call *ToolCall) json.RawMessage {
+func argumentsOf(call *ToolRequest) json.RawMessage {
 	if blank(call.Arguments) {
 		return json.RawMessage("{}")
 	}
@@ -152,7 +152,7 @@ func argumentsOf(call *ToolCall) json.RawMessage {
 
 // confirmCall asks whether a call may run, and applies an edit to it. The
 // notice is for the model.
-func confirmCall(ctx context.Context, call *ToolCall, rule *Rule) (notice string, rejected bool, err error) {
+func confirmCall(ctx context.Context, call *ToolRequest, rule *Rule) (notice string, rejected bool, err error) {
 	action := Action{Name: call.Name, Args: argumentsOf(call), Description: "The agent wants to run " + call.Name + "."}
 	d, err := decide(ctx, newRequest(StageConfirm, action, call.ID), rule, func(args json.RawMessage) error {
 		return call.Tool.ValidateArguments(string(args))
@@ -162,9 +162,9 @@ func confirmCall(ctx context.Context, call *ToolCall, rule *Rule) (notice string
 		return "", false, err
 	case d.Type == expired:
 		return "The request to approve this call expired, so it did not run.", true, nil
-	case d.Type == decisionReject:
+	case d.Type == DecisionReject:
 		return "A person rejected this call, so it did not run. Do not try it again unless they ask." + d.reason(), true, nil
-	case d.Type == decisionEdit:
+	case d.Type == DecisionEdit:
 		call.Arguments = string(d.EditedAction.Args)
 		call.Metadata[keyEdited] = call.Arguments
 		notice = "[A person changed this call's arguments to " + call.Arguments + ". That is what they want; do not redo the original.]\n"
@@ -181,7 +181,7 @@ type reviewed struct {
 
 // reviewResult asks whether the model may see a result. What the person does
 // not pass as it is leaves no artifact and no write behind.
-func reviewResult(ctx context.Context, call *ToolCall, result tool.Result, rule *Rule) (tool.Result, error) {
+func reviewResult(ctx context.Context, call *ToolRequest, result tool.Result, rule *Rule) (tool.Result, error) {
 	args, err := jsonx.Marshal(reviewed{&result.Content})
 	if err != nil {
 		return tool.Result{}, err
@@ -203,9 +203,9 @@ func reviewResult(ctx context.Context, call *ToolCall, result tool.Result, rule 
 		return tool.Result{}, err
 	case d.Type == expired:
 		return tool.Result{Content: "The tool ran, but the request to review its result expired, so it is withheld.", IsError: true}, nil
-	case d.Type == decisionReject:
+	case d.Type == DecisionReject:
 		return tool.Result{Content: "The tool ran, but a person withheld its result." + d.reason(), IsError: true}, nil
-	case d.Type == decisionEdit:
+	case d.Type == DecisionEdit:
 		text, err := read(d.EditedAction.Args)
 		return tool.Result{Content: text, EndTurn: result.EndTurn}, err
 	}
@@ -213,7 +213,7 @@ func reviewResult(ctx context.Context, call *ToolCall, result tool.Result, rule 
 }
 
 // showEdits shows the model each edited call with the arguments that it ran with.
-func showEdits(ctx context.Context, call *ModelCall, next ModelHandler) (*llm.Response, error) {
+func showEdits(ctx context.Context, call *ModelRequest, next ModelHandler) (*llm.Response, error) {
 	var caller *llm.Message
 	for i := range call.Messages {
 		m := &call.Messages[i]

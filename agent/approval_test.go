@@ -144,7 +144,7 @@ func TestAConfirmedCallThatWasCutOffIsNotRunAgain(t *testing.T) {
 
 func TestMendingBrokenArgumentsIsNoWayAroundAnApproval(t *testing.T) {
 	search, runs := echo("search")
-	mend := agent.Middleware{Tool: func(ctx context.Context, call *agent.ToolCall, next agent.ToolHandler) (tool.Result, error) {
+	mend := agent.Middleware{Tool: func(ctx context.Context, call *agent.ToolRequest, next agent.ToolHandler) (tool.Result, error) {
 		call.Arguments += "}"
 		return next(ctx, call)
 	}}

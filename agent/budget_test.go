@@ -59,7 +59,7 @@ func fanOut(app *weft.App[agent.State], n int) *weft.App[agent.State] {
 		if err != nil {
 			return nil, err
 		}
-		answer, _ := agent.Answer(r.Values().Messages)
+		answer, _ := agent.Reply(r.Values().Messages)
 		return weft.Update(agent.Messages.Append(answer)), nil
 	})
 	g.Route(weft.Start, func(context.Context, agent.State) (*weft.Command, error) { return task.Send(make([]int, n)...), nil }, "task")
@@ -72,7 +72,7 @@ func TestSpendingStaysWithinTheBudget(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		tasks, resumes, dense := 1+7*int(seed&1), seed&2 != 0, seed&4 != 0
 		var budget weft.Budget
-		var limit string
+		var limit llm.Limit
 		switch seed % 3 {
 		case 0:
 			budget.Calls, limit = 1+random.Int64N(30), llm.LimitCalls

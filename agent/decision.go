@@ -15,25 +15,27 @@ import (
 // the shape that LangChain's human-in-the-loop middleware gives its own, with
 // one action in each request.
 type ApprovalRequest struct {
-	Actions []Action       `json:"action_requests"`
-	Configs []ReviewConfig `json:"review_configs"`
-	// Stage is StageConfirm, StageReview or StagePlan.
-	Stage      string `json:"stage"`
-	ToolCallID string `json:"tool_call_id,omitempty"`
+	Actions    []Action       `json:"action_requests"`
+	Configs    []ReviewConfig `json:"review_configs"`
+	Stage      Stage          `json:"stage"`
+	ToolCallID string         `json:"tool_call_id,omitempty"`
 	// Role is the [Rule]'s.
 	Role string `json:"role,omitempty"`
 	// ExpiresAt is zero if the request stays open for good.
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
 
-// What an [ApprovalRequest] is about, and so what its action's Args hold.
+// Stage is what an [ApprovalRequest] is about, and so what its action's Args hold.
+type Stage string
+
+// The stages.
 const (
 	// StageConfirm: a tool's arguments, before it runs.
-	StageConfirm = "confirm"
+	StageConfirm Stage = "confirm"
 	// StageReview: a tool's result, as {"result": text}.
-	StageReview = "review"
+	StageReview Stage = "review"
 	// StagePlan: a [Plan].
-	StagePlan = "plan"
+	StagePlan Stage = "plan"
 )
 
 // Action is what a person is asked about.
@@ -45,8 +47,8 @@ type Action struct {
 
 // ReviewConfig lists the decisions that an action allows.
 type ReviewConfig struct {
-	ActionName string   `json:"action_name"`
-	Allowed    []string `json:"allowed_decisions"`
+	ActionName string         `json:"action_name"`
+	Allowed    []DecisionType `json:"allowed_decisions"`
 }
 
 // Decisions answers an [ApprovalRequest]. Make one with [Approve], [Edit] or
@@ -57,8 +59,7 @@ type Decisions struct {
 
 // Decision is a person's verdict on one action.
 type Decision struct {
-	// Type is "approve", "edit" or "reject".
-	Type string `json:"type"`
+	Type DecisionType `json:"type"`
 	// EditedAction holds an edit's Args. Its Name may be left out, but not changed.
 	EditedAction *Action `json:"edited_action,omitempty"`
 	// Message is the reason for a rejection.
@@ -68,25 +69,29 @@ type Decision struct {
 	By string `json:"decided_by,omitempty"`
 }
 
+// DecisionType is the kind of a [Decision].
+type DecisionType string
+
+// The kinds of decision.
 const (
-	decisionApprove = "approve"
-	decisionEdit    = "edit"
-	decisionReject  = "reject"
+	DecisionApprove DecisionType = "approve"
+	DecisionEdit    DecisionType = "edit"
+	DecisionReject  DecisionType = "reject"
 	// expired is the Type that decide gives a request that nobody answered in time.
-	expired = "expired"
+	expired DecisionType = "expired"
 )
 
 // Approve lets the action go ahead as it is.
-func Approve() Decisions { return Decisions{[]Decision{{Type: decisionApprove}}} }
+func Approve() Decisions { return Decisions{[]Decision{{Type: DecisionApprove}}} }
 
 // Edit lets the action go ahead with other Args.
 func Edit(args json.RawMessage) Decisions {
-	return Decisions{[]Decision{{Type: decisionEdit, EditedAction: &Action{Args: args}}}}
+	return Decisions{[]Decision{{Type: DecisionEdit, EditedAction: &Action{Args: args}}}}
 }
 
 // Reject stops the action. The model is told the reason.
 func Reject(reason string) Decisions {
-	return Decisions{[]Decision{{Type: decisionReject, Message: reason}}}
+	return Decisions{[]Decision{{Type: DecisionReject, Message: reason}}}
 }
 
 func (d Decision) reason() string {
@@ -96,10 +101,10 @@ func (d Decision) reason() string {
 	return " Their reason: " + d.Message
 }
 
-func newRequest(stage string, action Action, callID string) ApprovalRequest {
+func newRequest(stage Stage, action Action, callID string) ApprovalRequest {
 	return ApprovalRequest{
 		Actions: []Action{action}, Stage: stage, ToolCallID: callID,
-		Configs: []ReviewConfig{{action.Name, []string{decisionApprove, decisionEdit, decisionReject}}},
+		Configs: []ReviewConfig{{action.Name, []DecisionType{DecisionApprove, DecisionEdit, DecisionReject}}},
 	}
 }
 
@@ -108,7 +113,7 @@ func newRequest(stage string, action Action, callID string) ApprovalRequest {
 func decide(ctx context.Context, req ApprovalRequest, rule *Rule, checkEdit func(json.RawMessage) error) (Decision, error) {
 	action, expires := req.Actions[0], rule.Expires
 	req.Role = rule.Role
-	return weft.RecordLogic(ctx, req.Stage+":"+action.Name, action, func(ctx context.Context) (d Decision, err error) {
+	return weft.RecordLogic(ctx, string(req.Stage)+":"+action.Name, action, func(ctx context.Context) (d Decision, err error) {
 		if expires > 0 {
 			req.ExpiresAt, err = weft.Record(ctx, "expiry", nil, func(context.Context) (time.Time, error) {
 				return time.Now().Add(expires).UTC(), nil
@@ -132,9 +137,9 @@ func decide(ctx context.Context, req ApprovalRequest, rule *Rule, checkEdit func
 
 func (d Decision) check(name string, checkEdit func(json.RawMessage) error) error {
 	switch edit := d.EditedAction; {
-	case d.Type == decisionApprove || d.Type == decisionReject:
+	case d.Type == DecisionApprove || d.Type == DecisionReject:
 		return nil
-	case d.Type != decisionEdit:
+	case d.Type != DecisionEdit:
 		return fmt.Errorf("the decision %q is unknown; use approve, edit or reject", d.Type)
 	case edit == nil || jsonx.First(edit.Args) != '{':
 		return errors.New("an edit needs an edited_action whose args are a JSON object")

@@ -72,7 +72,7 @@ func ExampleNewSupervisor() {
 		Workers:     []agent.Worker{{Name: "writer", Description: "Writes.", Agent: writer}},
 		MaxHandoffs: 2,
 		// A router that is never content. With a Model instead, that routes.
-		Router: func(_ context.Context, s agent.TeamState) (agent.Route, error) {
+		Router: func(_ context.Context, s agent.SupervisorState) (agent.Route, error) {
 			return agent.Route{Next: "writer", Task: fmt.Sprint("Write draft ", len(s.Assignments)+1)}, nil
 		},
 	})
@@ -84,7 +84,7 @@ func ExampleNewSupervisor() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	answer, _ := agent.Answer(result.Values().Messages)
+	answer, _ := agent.Reply(result.Values().Messages)
 	fmt.Println(answer.Content)
 	// Output:
 	// Draft two.

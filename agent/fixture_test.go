@@ -53,7 +53,7 @@ func has(t testing.TB, text any, parts ...string) {
 func overHTTP(t testing.TB, model llm.Model) llm.Model {
 	server := llmtest.NewServer(model, nil)
 	t.Cleanup(server.Close)
-	return must(openai.New(openai.Config{Model: "gpt-4o-mini", BaseURL: server.URL}))
+	return must(openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL}))
 }
 
 func threadOf[S any](app *weft.App[S]) *weft.Thread[S] { return app.Thread(new(store.Memory), key) }
@@ -89,7 +89,7 @@ func messagesOf[S any](r *weft.Result[S]) []llm.Message {
 
 func answerOf[S any](t testing.TB, r *weft.Result[S]) llm.Message {
 	t.Helper()
-	answer, ok := agent.Answer(messagesOf(r))
+	answer, ok := agent.Reply(messagesOf(r))
 	if !ok || r.Status != weft.Done {
 		t.Fatalf("the run is %s, with no answer after:\n%s", r.Status, show(messagesOf(r)))
 	}

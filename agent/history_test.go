@@ -64,7 +64,7 @@ func TestTheStrictProviderAcceptsTheRequestAfterAnyHistoryCutCancelOrRejection(t
 		var model llm.Model = script
 		server := llmtest.NewServer(script, nil)
 		if seed%2 == 0 {
-			model = must(openai.New(openai.Config{Model: pick(d, "gpt-4o-mini", "qwen3"), BaseURL: server.URL}))
+			model = must(openai.New(pick(d, "gpt-4o-mini", "qwen3"), &llm.ModelOptions{BaseURL: server.URL}))
 		}
 		pay, _ := echo("pay")
 		thread := threadOf(must(agent.New(agent.Config{

@@ -14,41 +14,29 @@ import (
 	"github.com/weft/weft/llm"
 )
 
-// Values of an answer's Limit, beside those of a budget such as [llm.LimitCost].
-const (
-	// LimitRepeat: the same work was about to be done again, with no progress.
-	LimitRepeat = "repeat"
-	// LimitHandoffs: a supervisor reached its cap on handoffs.
-	LimitHandoffs = "handoffs"
-	// LimitOutput: the reply was cut off at the model's output limit.
-	LimitOutput = "output"
-	// LimitFailed: a subtask of a plan failed.
-	LimitFailed = "failed"
-)
-
 const (
 	defaultMaxCalls   = 25
 	defaultMaxRepeats = 3
 )
 
 // limitOf returns the limit that err is about, if it is a budget stop.
-func limitOf(err error) (string, bool) {
+func limitOf(err error) (llm.Limit, bool) {
 	var budget *llm.BudgetError
 	if errors.As(err, &budget) {
 		return budget.Limit, true
 	}
-	return "budget", errors.Is(err, weft.ErrBudget)
+	return llm.LimitBudget, errors.Is(err, weft.ErrBudget)
 }
 
 // limited marks an answer as cut short, and adds a note that says why.
-func limited(l lang.Language, answer llm.Message, limit string) llm.Message {
+func limited(l lang.Language, answer llm.Message, limit llm.Limit) llm.Message {
 	answer.Limit = limit
 	answer.Content = strings.TrimLeft(answer.Content+"\n\n", "\n") + limitNote(l, limit)
 	return answer
 }
 
-func limitNote(l lang.Language, limit string) string {
-	why := limit
+func limitNote(l lang.Language, limit llm.Limit) string {
+	why := string(limit)
 	switch limit {
 	case llm.LimitCalls:
 		why = l.Pick("the limit on model calls was reached", "已达到模型调用次数上限")
@@ -58,13 +46,15 @@ func limitNote(l lang.Language, limit string) string {
 		why = l.Pick("the cost budget was reached", "已达到费用预算上限")
 	case llm.LimitTime:
 		why = l.Pick("the time budget was reached", "已达到时间上限")
-	case LimitRepeat:
+	case llm.LimitBudget:
+		why = l.Pick("a budget was reached", "已达到预算上限")
+	case llm.LimitRepeat:
 		why = l.Pick("the same step was being repeated without progress", "同一步骤反复执行，没有进展")
-	case LimitHandoffs:
+	case llm.LimitHandoffs:
 		why = l.Pick("the limit on handoffs was reached", "已达到交接次数上限")
-	case LimitOutput:
+	case llm.LimitOutput:
 		why = l.Pick("the reply reached the model's output limit", "回复已达到模型的输出长度上限")
-	case LimitFailed:
+	case llm.LimitFailed:
 		why = l.Pick("a subtask failed; resume the thread to redo what is unfinished", "有子任务失败；恢复（resume）该会话可重做未完成的部分")
 	}
 	return l.Pick("(Stopped early: "+why+".)", "（提前结束："+why+"。）")
@@ -114,7 +104,7 @@ func bestSoFar(l lang.Language, turn []llm.Message) string {
 // calls or when the loop goes in circles. It decides from the transcript, so
 // that it decides the same when its node restarts.
 func loopGuard(maxCalls, maxRepeats int) Middleware {
-	return Middleware{Model: func(ctx context.Context, call *ModelCall, next ModelHandler) (*llm.Response, error) {
+	return Middleware{Model: func(ctx context.Context, call *ModelRequest, next ModelHandler) (*llm.Response, error) {
 		most := maxCalls
 		if most == 0 && weft.Left(ctx).Calls == math.MaxInt64 {
 			most = defaultMaxCalls
@@ -127,7 +117,7 @@ func loopGuard(maxCalls, maxRepeats int) Middleware {
 		switch {
 		case len(call.Tools) == 0 && len(rounds) == 0:
 		case repeats > 0 && timesLast(rounds) >= repeats:
-			call.Limit = LimitRepeat
+			call.Limit = llm.LimitRepeat
 		case most > 0 && len(rounds)+1 >= most:
 			call.Limit = llm.LimitCalls
 		}

@@ -38,7 +38,7 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 	if text, ok := endedByTool(transcript); ok {
 		return weft.Update(l.append(llm.Message{Role: llm.RoleAssistant, Name: l.Name, Content: text})), nil
 	}
-	call := &ModelCall{
+	call := &ModelRequest{
 		Model: l.Model, Instructions: l.Instructions,
 		Messages: slices.Clone(transcript), Tools: slices.Clone(l.Tools), transcript: transcript,
 	}
@@ -50,7 +50,7 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 		call.Instructions = strings.TrimSpace(call.Instructions + "\n\n" + more)
 	}
 	middleware := slices.Concat([]Middleware{loopGuard(l.MaxCalls, l.MaxRepeats)}, l.Middleware, ambient(ctx))
-	resp, err := chain(middleware, func(m Middleware) func(context.Context, *ModelCall, ModelHandler) (*llm.Response, error) {
+	resp, err := chain(middleware, func(m Middleware) func(context.Context, *ModelRequest, ModelHandler) (*llm.Response, error) {
 		return m.Model
 	}, l.callModel)(ctx, call)
 	if limit, ok := limitOf(err); ok {
@@ -67,7 +67,7 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 	reply.Role, reply.Name = llm.RoleAssistant, cmp.Or(reply.Name, l.Name)
 	limit := cmp.Or(resp.Limit, call.Limit)
 	if resp.Truncated && len(reply.ToolCalls) == 0 {
-		limit = cmp.Or(limit, LimitOutput)
+		limit = cmp.Or(limit, llm.LimitOutput)
 	}
 	if limit != "" {
 		language := languageOf(ctx, transcript)
@@ -83,7 +83,7 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 }
 
 // callModel is the innermost ModelHandler.
-func (l *loop) callModel(ctx context.Context, call *ModelCall) (*llm.Response, error) {
+func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response, error) {
 	req := &llm.Request{
 		Messages: slices.Concat([]llm.Message{llm.System(call.Instructions)}, call.Messages),
 		Agent:    cmp.Or(l.Name, workerOf(ctx)), Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp,
@@ -149,10 +149,10 @@ func pendingCalls(transcript []llm.Message) []pendingCall {
 // act is the tools' node. With a task for each call, a finished call's result
 // stays in the conversation whatever becomes of the others.
 func (l *loop) act(ctx context.Context, p pendingCall) (*weft.Command, error) {
-	call := &ToolCall{ToolCall: p.ToolCall, Tool: findTool(l.Tools, p.Name), Metadata: map[string]string{}}
+	call := &ToolRequest{ToolCall: p.ToolCall, Tool: findTool(l.Tools, p.Name), Metadata: map[string]string{}}
 	result, err := tool.Failed(errors.New(p.Refused)), error(nil)
 	if p.Refused == "" {
-		result, err = chain(slices.Concat(l.Middleware, ambient(ctx), standingRequests(ctx, p.ToolCall)), func(m Middleware) func(context.Context, *ToolCall, ToolHandler) (tool.Result, error) {
+		result, err = chain(slices.Concat(l.Middleware, ambient(ctx), standingRequests(ctx, p.ToolCall)), func(m Middleware) func(context.Context, *ToolRequest, ToolHandler) (tool.Result, error) {
 			return m.Tool
 		}, l.callTool)(ctx, call)
 	}
@@ -177,7 +177,7 @@ func (l *loop) act(ctx context.Context, p pendingCall) (*weft.Command, error) {
 }
 
 // callTool is the innermost ToolHandler.
-func (l *loop) callTool(ctx context.Context, call *ToolCall) (tool.Result, error) {
+func (l *loop) callTool(ctx context.Context, call *ToolRequest) (tool.Result, error) {
 	if call.Tool == nil {
 		return tool.Failed(errors.New(noSuchTool(call.Name, l.Tools))), nil
 	}

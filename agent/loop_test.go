@@ -205,7 +205,7 @@ func TestTheLoopEndsCleanlyAtItsLimits(t *testing.T) {
 		cfg    agent.Config
 		model  *llmtest.Model
 		budget weft.Budget
-		limit  string
+		limit  llm.Limit
 		calls  int64
 		want   string
 	}{
@@ -216,9 +216,9 @@ func TestTheLoopEndsCleanlyAtItsLimits(t *testing.T) {
 		"a budget lifts the cap":  {model: searcher(30, "all"), budget: weft.Budget{Calls: 50}, calls: 31, want: "all"},
 		"the agent's own budget":  {cfg: agent.Config{Budget: weft.Budget{Calls: 2}}, model: searcher(99, "best"), limit: llm.LimitCalls, calls: 2, want: "best"},
 		"no room at all":          {model: searcher(99, "best"), budget: weft.Budget{Tokens: 5}, limit: llm.LimitTokens, want: "no answer yet"},
-		"a cut reply":             {model: always(say(filler(50))).SetInfo(llm.Info{MaxTokens: 5}), limit: agent.LimitOutput, calls: 1, want: "output limit"},
+		"a cut reply":             {model: always(say(filler(50))).SetInfo(llm.Info{MaxTokens: 5}), limit: llm.LimitOutput, calls: 1, want: "output limit"},
 		"a repeat by a model that will not stop": {
-			model: always(say("Let me look.").Call("search", `{"q":"x"}`)), limit: agent.LimitRepeat, calls: 4, want: "search got x",
+			model: always(say("Let me look.").Call("search", `{"q":"x"}`)), limit: llm.LimitRepeat, calls: 4, want: "search got x",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -23,10 +23,10 @@ type Middleware struct {
 	AfterTurn TurnHook
 	// Model wraps each model call. It may change call before passing it to
 	// next, change the response, or answer without calling next.
-	Model func(ctx context.Context, call *ModelCall, next ModelHandler) (*llm.Response, error)
+	Model func(ctx context.Context, call *ModelRequest, next ModelHandler) (*llm.Response, error)
 	// Tool wraps each tool call, in the same way. Its error fails the run; to
 	// tell the model of a failure, return [tool.Failed].
-	Tool func(ctx context.Context, call *ToolCall, next ToolHandler) (tool.Result, error)
+	Tool func(ctx context.Context, call *ToolRequest, next ToolHandler) (tool.Result, error)
 
 	// rules are those of an Approval, so that a mistake in one is an error
 	// rather than a tool that runs unasked.
@@ -38,14 +38,14 @@ type Middleware struct {
 type TurnHook func(ctx context.Context, messages []llm.Message) (*weft.Command, error)
 
 // ModelHandler makes a model call, through the rest of the middleware.
-type ModelHandler func(ctx context.Context, call *ModelCall) (*llm.Response, error)
+type ModelHandler func(ctx context.Context, call *ModelRequest) (*llm.Response, error)
 
 // ToolHandler makes a tool call, through the rest of the middleware.
-type ToolHandler func(ctx context.Context, call *ToolCall) (tool.Result, error)
+type ToolHandler func(ctx context.Context, call *ToolRequest) (tool.Result, error)
 
-// ModelCall is a model call about to be made. Changing it changes what the
+// ModelRequest is a model call about to be made. Changing it changes what the
 // model is sent, never what is stored.
-type ModelCall struct {
+type ModelRequest struct {
 	Model        llm.Model
 	Instructions string
 	// Messages and Tools are the call's own slices. What their elements refer
@@ -54,12 +54,12 @@ type ModelCall struct {
 	// Tools are on offer. A call to any other is refused.
 	Tools []*tool.Tool
 	// ToolChoice, Temperature and MaxTokens are those of an [llm.Request].
-	ToolChoice  string
+	ToolChoice  llm.ToolChoice
 	Temperature *float64
 	MaxTokens   int
 	// Limit, if set, makes this the turn's last call: it is made without tools,
 	// and its answer has this Limit.
-	Limit string
+	Limit llm.Limit
 	// Update is written to the state with the reply.
 	Update *weft.Command
 
@@ -67,8 +67,8 @@ type ModelCall struct {
 	transcript []llm.Message
 }
 
-// ToolCall is a tool call about to be made.
-type ToolCall struct {
+// ToolRequest is a tool call about to be made.
+type ToolRequest struct {
 	llm.ToolCall
 	// Tool is nil if the agent has none of that name. Middleware that offers
 	// the model a tool of its own sets it here.

@@ -28,11 +28,11 @@ func TestMiddlewareNestsWithTheFirstOutermost(t *testing.T) {
 		}
 		return agent.Middleware{
 			BeforeTurn: hook("before"), AfterTurn: hook("after"),
-			Model: func(ctx context.Context, call *agent.ModelCall, next agent.ModelHandler) (*llm.Response, error) {
+			Model: func(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
 				order = append(order, "model"+name)
 				return next(ctx, call)
 			},
-			Tool: func(ctx context.Context, call *agent.ToolCall, next agent.ToolHandler) (tool.Result, error) {
+			Tool: func(ctx context.Context, call *agent.ToolRequest, next agent.ToolHandler) (tool.Result, error) {
 				order = append(order, "tool"+name)
 				return next(ctx, call)
 			},
@@ -44,7 +44,7 @@ func TestMiddlewareNestsWithTheFirstOutermost(t *testing.T) {
 
 func TestMiddlewareChangesWhatIsSentAndNotWhatIsStored(t *testing.T) {
 	other := llmtest.Script(call("search", `{}`), say("ok"))
-	mask := agent.Middleware{Model: func(ctx context.Context, call *agent.ModelCall, next agent.ModelHandler) (*llm.Response, error) {
+	mask := agent.Middleware{Model: func(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
 		call.Messages[0].Content, call.Model, call.Tools, call.Temperature = "my number is ***", other, nil, new(0.0)
 		call.Update = weft.Update(agent.Messages.Append(llm.System("masked")))
 		return next(ctx, call)
@@ -58,7 +58,7 @@ func TestMiddlewareChangesWhatIsSentAndNotWhatIsStored(t *testing.T) {
 
 func TestMiddlewareCanAnswerInsteadOfTheModel(t *testing.T) {
 	for _, m := range []agent.Middleware{
-		{Model: func(context.Context, *agent.ModelCall, agent.ModelHandler) (*llm.Response, error) {
+		{Model: func(context.Context, *agent.ModelRequest, agent.ModelHandler) (*llm.Response, error) {
 			return &llm.Response{Message: llm.Assistant("No.")}, nil
 		}},
 		{BeforeTurn: func(context.Context, []llm.Message) (*weft.Command, error) {
@@ -71,7 +71,7 @@ func TestMiddlewareCanAnswerInsteadOfTheModel(t *testing.T) {
 
 func TestAHookCanSendTheLoopBack(t *testing.T) {
 	insist := agent.Middleware{AfterTurn: func(_ context.Context, messages []llm.Message) (*weft.Command, error) {
-		if answer, _ := agent.Answer(messages); answer.Content == "meh" {
+		if answer, _ := agent.Reply(messages); answer.Content == "meh" {
 			return agent.Say("Do better.").Goto(agent.ModelNode), nil
 		}
 		return nil, nil
@@ -91,7 +91,7 @@ func TestATypedAnswerIsWholeOrNil(t *testing.T) {
 	field := weft.Value(func(s *state) **verdict { return &s.Verdict })
 	model := llmtest.Script(say("Four stars."), say(`{"stars":"four"}`), say(`{"stars":4}`), say("Five."), say("Six."), say("a"), say("b"), say("c"))
 	g := weft.New(messages, field)
-	equal(t, agent.Build(g, messages, agent.Config{Model: model, Middleware: []agent.Middleware{agent.TypedAnswer(model, field.Set, nil)}}), nil)
+	equal(t, agent.Build(g, messages, agent.Config{Model: model, Middleware: []agent.Middleware{agent.TypedReply(model, field.Set, nil)}}), nil)
 	thread := threadOf(must(g.Compile()))
 	equal(t, *run(t, thread, agent.Say("rate")).Values().Verdict, verdict{4})
 

@@ -29,20 +29,22 @@ type PlannerState struct {
 
 // SubtaskResult is what became of a subtask.
 type SubtaskResult struct {
-	// Status is SubtaskDone, SubtaskFailed or SubtaskSkipped.
-	Status string `json:"status"`
+	Status SubtaskStatus `json:"status"`
 	// Output is the worker's answer, or why there is none.
 	Output string `json:"output"`
 	// Limit is set if a limit cut the worker short.
-	Limit string `json:"limit,omitempty"`
+	Limit llm.Limit `json:"limit,omitempty"`
 }
+
+// SubtaskStatus says how a subtask ended.
+type SubtaskStatus string
 
 // The statuses of a subtask.
 const (
-	SubtaskDone   = "done"
-	SubtaskFailed = "failed"
+	SubtaskDone   SubtaskStatus = "done"
+	SubtaskFailed SubtaskStatus = "failed"
 	// SubtaskSkipped means that a subtask that it depends on is not done.
-	SubtaskSkipped = "skipped"
+	SubtaskSkipped SubtaskStatus = "skipped"
 )
 
 var (
@@ -186,7 +188,7 @@ func (p planner) approve(ctx context.Context, s PlannerState) (*weft.Command, er
 		}
 		return plan, p.check(plan)
 	}
-	action := Action{Name: StagePlan, Args: args, Description: "The plan for: " + s.Task}
+	action := Action{Name: string(StagePlan), Args: args, Description: "The plan for: " + s.Task}
 	d, err := decide(ctx, newRequest(StagePlan, action, ""), new(Rule), func(args json.RawMessage) error {
 		_, err := read(args)
 		return err
@@ -194,10 +196,10 @@ func (p planner) approve(ctx context.Context, s PlannerState) (*weft.Command, er
 	switch {
 	case err != nil:
 		return nil, err
-	case d.Type == decisionReject:
+	case d.Type == DecisionReject:
 		text := lang.Of(ctx, s.Task).Pick("The plan was rejected, so nothing ran. ", "计划已被拒绝，未执行任何子任务。") + d.Message
 		return p.conclude(llm.Assistant(strings.TrimSpace(text))).Goto(weft.End), nil
-	case d.Type == decisionEdit:
+	case d.Type == DecisionEdit:
 		plan, err := read(d.EditedAction.Args)
 		return weft.Update(plannerPlan.Set(plan.Subtasks)).Goto(nodeDispatch), err
 	}
@@ -259,7 +261,7 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 
 func (p planner) aggregate(ctx context.Context, s PlannerState) (*weft.Command, error) {
 	l := lang.Of(ctx, s.Task)
-	answer, limit, next := llm.Assistant(report(l, s)), "", weft.End
+	answer, limit, next := llm.Assistant(report(l, s)), llm.Limit(""), weft.End
 	for _, sub := range s.Plan {
 		r := s.Results[sub.ID]
 		if limit = cmp.Or(limit, r.Limit); r.Status != SubtaskDone {
@@ -267,7 +269,7 @@ func (p planner) aggregate(ctx context.Context, s PlannerState) (*weft.Command, 
 		}
 	}
 	if next == nodeRedo {
-		limit = cmp.Or(limit, LimitFailed)
+		limit = cmp.Or(limit, llm.LimitFailed)
 	}
 	if limit != "" {
 		// The last subtask's output may end with the same note.

@@ -82,7 +82,7 @@ func TestAResumeRedoesOnlyFailedAndSkippedSubtasks(t *testing.T) {
 	planner, steady, flaky := llmtest.Script(plan("1 a", "2 b", "3 a 2")), doer(), llmtest.Script(llmtest.Fail(llm.ErrQuota), say("did 2"))
 	thread := plannerOf(planner, workerOf("a", steady), workerOf("b", flaky))
 	r := run(t, thread, agent.Say("go"))
-	equal(t, answerOf(t, r).Limit, agent.LimitFailed)
+	equal(t, answerOf(t, r).Limit, llm.LimitFailed)
 	equal(t, r.Values().Results["2"].Status, agent.SubtaskFailed)
 	equal(t, r.Values().Results["3"].Status, agent.SubtaskSkipped)
 	has(t, r.Values().FinalOutput, "did 1", "Failed: ", "out of credit", "Skipped: it needs the subtask 2")

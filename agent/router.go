@@ -41,7 +41,7 @@ func ModelRouter(model llm.Model, instructions string, workers []Worker) Router 
 		`Reply with JSON {"next","reason","task"}: next is a worker, and task what it must do; it sees all results so far. ` +
 		"next is " + Finish + " once the last result answers the user, who gets it unchanged. Never repeat finished work.\n" + instructions))
 
-	return func(ctx context.Context, s TeamState) (Route, error) {
+	return func(ctx context.Context, s SupervisorState) (Route, error) {
 		return llm.Extract(ctx, model, []llm.Message{system, llm.User(progress(s, routingCall-len(system.Content)))}, &llm.ExtractOptions[Route]{
 			Schema: schema, Agent: SupervisorNode,
 		})
@@ -49,7 +49,7 @@ func ModelRouter(model llm.Model, instructions string, workers []Worker) Router 
 }
 
 // progress describes a turn for routing, in about room bytes if it can.
-func progress(s TeamState, room int) string {
+func progress(s SupervisorState, room int) string {
 	var b strings.Builder
 	asked, done := request(s.Messages), s.Assignments
 	if talk := earlierTalk(s.Messages, routingTalk); talk != "" {

@@ -42,7 +42,7 @@ func Summary(opts *SummaryOptions) Middleware {
 	o := *cmp.Or(opts, new(SummaryOptions))
 	o.Threshold = cmp.Or(max(o.Threshold, 0), 32000)
 	o.Keep = cmp.Or(max(o.Keep, 0), o.Threshold/4)
-	return Middleware{Name: "summary", Model: func(ctx context.Context, call *ModelCall, next ModelHandler) (*llm.Response, error) {
+	return Middleware{Name: "summary", Model: func(ctx context.Context, call *ModelRequest, next ModelHandler) (*llm.Response, error) {
 		v := viewOf(call.Messages, cmp.Or(o.Model, call.Model))
 		if size(v.recent) > o.Threshold {
 			if err := v.tryCompact(ctx, o.Keep, o.Threshold); err != nil {

@@ -34,11 +34,11 @@ type Assignment struct {
 	Task   string `json:"task"`
 	Result string `json:"result"`
 	// Limit is set if the worker was cut short.
-	Limit string `json:"limit,omitempty"`
+	Limit llm.Limit `json:"limit,omitempty"`
 }
 
-// TeamState is the state of a supervisor's graph.
-type TeamState struct {
+// SupervisorState is the state of a supervisor's graph.
+type SupervisorState struct {
 	// Messages holds the user's messages and the team's answers, nothing else.
 	Messages []llm.Message `json:"messages"`
 	// Route is the latest decision.
@@ -48,13 +48,13 @@ type TeamState struct {
 }
 
 var (
-	teamMessages = llm.Messages(func(s *TeamState) *[]llm.Message { return &s.Messages })
-	teamRoute    = weft.Value(func(s *TeamState) *Route { return &s.Route })
-	assignments  = weft.List(func(s *TeamState) *[]Assignment { return &s.Assignments })
+	teamMessages = llm.Messages(func(s *SupervisorState) *[]llm.Message { return &s.Messages })
+	teamRoute    = weft.Value(func(s *SupervisorState) *Route { return &s.Route })
+	assignments  = weft.List(func(s *SupervisorState) *[]Assignment { return &s.Assignments })
 )
 
 // Router decides who works next.
-type Router func(ctx context.Context, s TeamState) (Route, error)
+type Router func(ctx context.Context, s SupervisorState) (Route, error)
 
 // SupervisorConfig describes a team with explicit routing.
 type SupervisorConfig struct {
@@ -80,7 +80,7 @@ type SupervisorConfig struct {
 // always return to it. When it picks [Finish], the last worker's result is the
 // answer. The cap on handoffs, the budget, and a repeat that makes no progress
 // end the turn with that same answer, a note, and its Limit set.
-func NewSupervisor(cfg SupervisorConfig) (*weft.App[TeamState], error) {
+func NewSupervisor(cfg SupervisorConfig) (*weft.App[SupervisorState], error) {
 	cfg.Name, cfg.Workers = cmp.Or(cfg.Name, "team"), slices.Clone(cfg.Workers)
 	cfg.MaxHandoffs, cfg.ContextTokens = cmp.Or(cfg.MaxHandoffs, 3), cmp.Or(cfg.ContextTokens, defaultContextTokens)
 	err := checkWorkers(cfg.Workers, SupervisorNode, nodeBegin, Finish)
@@ -100,14 +100,14 @@ func NewSupervisor(cfg SupervisorConfig) (*weft.App[TeamState], error) {
 
 	g := weft.New(teamMessages, teamRoute, assignments)
 	g.Name, g.Budget, g.Input = cfg.Name, cfg.Budget, []string{teamMessages.Name()}
-	g.Node(nodeBegin, func(context.Context, TeamState) (*weft.Command, error) {
+	g.Node(nodeBegin, func(context.Context, SupervisorState) (*weft.Command, error) {
 		return weft.Update(assignments.Overwrite(nil), teamRoute.Set(Route{})), nil
 	})
 	g.Node(SupervisorNode, t.supervise).With(weft.NodeOptions{Destinations: append(workerNames(cfg.Workers), weft.End)})
 	g.Edge(weft.Start, nodeBegin)
 	g.Edge(nodeBegin, SupervisorNode)
 	for _, w := range cfg.Workers {
-		g.Node(w.Name, func(ctx context.Context, s TeamState) (*weft.Command, error) { return t.assign(ctx, w, s) })
+		g.Node(w.Name, func(ctx context.Context, s SupervisorState) (*weft.Command, error) { return t.assign(ctx, w, s) })
 		g.Edge(w.Name, SupervisorNode)
 	}
 	return g.Compile()
@@ -115,13 +115,13 @@ func NewSupervisor(cfg SupervisorConfig) (*weft.App[TeamState], error) {
 
 type team struct{ SupervisorConfig }
 
-func (t team) supervise(ctx context.Context, s TeamState) (*weft.Command, error) {
+func (t team) supervise(ctx context.Context, s SupervisorState) (*weft.Command, error) {
 	if blank(request(s.Messages).Content) && len(request(s.Messages).Images) == 0 {
 		return nil, errors.New("agent: the team has no request; add a user's message")
 	}
 	// Work that came back just as it had before shows a circle.
 	if timesLast(s.Assignments) > 1 {
-		return t.finish(ctx, s, LimitRepeat)
+		return t.finish(ctx, s, llm.LimitRepeat)
 	}
 	route, err := weft.RecordLogic(ctx, "route", nil, func(ctx context.Context) (Route, error) {
 		route, err := t.Router(ctx, s)
@@ -141,13 +141,13 @@ func (t team) supervise(ctx context.Context, s TeamState) (*weft.Command, error)
 		route.Task = request(s.Messages).Content
 	}
 
-	limit := ""
+	var limit llm.Limit
 	switch n := len(s.Assignments); {
 	case route.Next == Finish:
 	case n > 0 && s.Assignments[n-1].Worker == route.Next && sameWords(s.Assignments[n-1].Task, route.Task):
-		limit = LimitRepeat
+		limit = llm.LimitRepeat
 	case n >= t.MaxHandoffs:
-		limit = LimitHandoffs
+		limit = llm.LimitHandoffs
 	default:
 		return weft.Update(teamRoute.Set(route)).Goto(route.Next), nil
 	}
@@ -160,7 +160,7 @@ func sameWords(a, b string) bool {
 }
 
 // finish ends the turn with the best answer that there is.
-func (t team) finish(ctx context.Context, s TeamState, limit string) (*weft.Command, error) {
+func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*weft.Command, error) {
 	l := languageOf(ctx, s.Messages)
 	if limit != "" {
 		s.Route = Route{Next: Finish, Reason: limitNote(l, limit)}
@@ -188,7 +188,7 @@ func (t team) finish(ctx context.Context, s TeamState, limit string) (*weft.Comm
 }
 
 // answerAlone answers a request that needed no worker, such as a greeting.
-func (t team) answerAlone(ctx context.Context, s TeamState) (answer llm.Message, limit string, err error) {
+func (t team) answerAlone(ctx context.Context, s SupervisorState) (answer llm.Message, limit llm.Limit, err error) {
 	answer = llm.Assistant("")
 	if t.Model == nil {
 		if answer.Content = s.Route.Reason; blank(answer.Content) {
@@ -210,7 +210,7 @@ func (t team) answerAlone(ctx context.Context, s TeamState) (answer llm.Message,
 		return answer, "", err
 	}
 	if resp.Truncated {
-		return resp.Message, cmp.Or(resp.Limit, LimitOutput), nil
+		return resp.Message, cmp.Or(resp.Limit, llm.LimitOutput), nil
 	}
 	if blank(resp.Message.Content) {
 		weft.Forget(ctx)
@@ -221,7 +221,7 @@ func (t team) answerAlone(ctx context.Context, s TeamState) (answer llm.Message,
 }
 
 // assign is a worker's node.
-func (t team) assign(ctx context.Context, w Worker, s TeamState) (*weft.Command, error) {
+func (t team) assign(ctx context.Context, w Worker, s SupervisorState) (*weft.Command, error) {
 	asked := request(s.Messages)
 	context := []section{{"Earlier conversation", earlierTalk(s.Messages, t.ContextTokens*bytesPerToken/3)}}
 	if asked.Content != s.Route.Task {

@@ -14,7 +14,7 @@ import (
 
 var finish = route(agent.Finish, "")
 
-func teamOf(router llm.Model, workers ...agent.Worker) *weft.Thread[agent.TeamState] {
+func teamOf(router llm.Model, workers ...agent.Worker) *weft.Thread[agent.SupervisorState] {
 	return threadOf(must(agent.NewSupervisor(agent.SupervisorConfig{Model: router, Workers: workers})))
 }
 
@@ -69,15 +69,16 @@ func TestATeamThatNeedsNoWorkerStillAnswers(t *testing.T) {
 func TestTheGatesEndATeamWithItsBestAnswer(t *testing.T) {
 	again := func(n int) llmtest.Reply { return route("a", fmt.Sprint("try ", n)) }
 	for name, c := range map[string]struct {
-		router      func(n int) llmtest.Reply
-		worker      llm.Model
-		budget      weft.Budget
-		limit, want string
+		router func(n int) llmtest.Reply
+		worker llm.Model
+		budget weft.Budget
+		limit  llm.Limit
+		want   string
 	}{
-		"the cap on handoffs": {again, drafts(), weft.Budget{}, agent.LimitHandoffs, "draft 3\n\n(Stopped early: the limit on handoffs was reached.)"},
-		"the same task twice": {func(int) llmtest.Reply { return route("a", "x") }, drafts(), weft.Budget{}, agent.LimitRepeat, "draft 1\n"},
+		"the cap on handoffs": {again, drafts(), weft.Budget{}, llm.LimitHandoffs, "draft 3\n\n(Stopped early: the limit on handoffs was reached.)"},
+		"the same task twice": {func(int) llmtest.Reply { return route("a", "x") }, drafts(), weft.Budget{}, llm.LimitRepeat, "draft 1\n"},
 		"a circle": {func(n int) llmtest.Reply { return route([]string{"a", "b"}[n%2], "x") }, always(say("same")),
-			weft.Budget{}, agent.LimitRepeat, "same\n"},
+			weft.Budget{}, llm.LimitRepeat, "same\n"},
 		"a budget, at the router": {again, drafts(), weft.Budget{Calls: 4}, llm.LimitCalls, "draft 2\n"},
 		"a budget, at a worker":   {again, drafts(), weft.Budget{Calls: 3}, llm.LimitCalls, "draft 1\n"},
 		"a budget, at once":       {again, drafts(), weft.Budget{Tokens: 10}, llm.LimitTokens, "no answer yet"},
@@ -101,7 +102,7 @@ func TestTheRecursionLimitIsAnError(t *testing.T) {
 func TestARouterNeedsNoModel(t *testing.T) {
 	app := must(agent.NewSupervisor(agent.SupervisorConfig{
 		Workers: []agent.Worker{workerOf("a", drafts())},
-		Router: func(_ context.Context, s agent.TeamState) (agent.Route, error) {
+		Router: func(_ context.Context, s agent.SupervisorState) (agent.Route, error) {
 			if len(s.Assignments) > 0 {
 				return agent.Route{Next: agent.Finish}, nil
 			}

@@ -32,7 +32,7 @@ func TestAgentsThatPassTheBuckAreStopped(t *testing.T) {
 	thread := swarmOf(workerOf("a", always(call("transfer_to_b", `{}`)), agent.Handoff("b", "")),
 		workerOf("b", always(call("transfer_to_a", `{}`)), agent.Handoff("a", "")))
 	r := run(t, thread, agent.Say("go"))
-	equal(t, answerOf(t, r).Limit, agent.LimitRepeat)
+	equal(t, answerOf(t, r).Limit, llm.LimitRepeat)
 	equal(t, r.Usage.Calls, 6)
 }
 

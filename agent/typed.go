@@ -7,15 +7,15 @@ import (
 	"github.com/weft/weft/llm"
 )
 
-// TypedAnswer returns middleware that also gives each turn's answer as a T. It
+// TypedReply returns middleware that also gives each turn's answer as a T. It
 // makes one more call, with [llm.Extract], on the user's request and the answer,
 // and applies the write that set makes of the value, usually a field's Set.
 //
 // A turn that was cut short writes nil, so the field never holds a partial
 // value, or that of an earlier turn.
-func TypedAnswer[T any](model llm.Model, set func(*T) weft.Write, opts *llm.ExtractOptions[T]) Middleware {
-	return Middleware{Name: "typed_answer", AfterTurn: func(ctx context.Context, messages []llm.Message) (*weft.Command, error) {
-		answer, ok := Answer(messages)
+func TypedReply[T any](model llm.Model, set func(*T) weft.Write, opts *llm.ExtractOptions[T]) Middleware {
+	return Middleware{Name: "typed_reply", AfterTurn: func(ctx context.Context, messages []llm.Message) (*weft.Command, error) {
+		answer, ok := Reply(messages)
 		if !ok || answer.Limit != "" {
 			return weft.Update(set(nil)), nil
 		}

@@ -88,7 +88,7 @@ func (w Worker) do(ctx context.Context, l lang.Language, brief llm.Message) (llm
 		return llm.Message{}, err
 	}
 	messages, _ := result.Values()[Messages.Name()].([]llm.Message)
-	answer, ok := Answer(messages)
+	answer, ok := Reply(messages)
 	if !ok || blank(answer.Content) {
 		return answer, fmt.Errorf("agent: the worker %s ended without an answer; its graph must append an assistant's message", w.Name)
 	}

@@ -211,14 +211,14 @@ func (c *conversation) finish(ctx context.Context, input *weft.Command, from str
 // line does not show.
 func (c *conversation) noteRememberedLimit(result *weft.Result[weft.Map]) {
 	messages, _ := result.Values()[agent.Messages.Name()].([]llm.Message)
-	answer, _ := agent.Answer(messages)
+	answer, _ := agent.Reply(messages)
 	o, f := c.options, c.flags
-	remembered := map[string]bool{ // each limit's flag is --max- and its name
-		llm.LimitCalls:      o.MaxCalls > 0 && !f.calls.given,
-		llm.LimitTokens:     o.MaxTokens > 0 && !f.tokens.given,
-		llm.LimitCost:       o.MaxCost > 0 && !f.cost.given,
-		llm.LimitTime:       o.MaxTime > 0 && !f.time.given,
-		agent.LimitHandoffs: o.MaxHandoffs > 0 && !f.handoffs.given,
+	remembered := map[llm.Limit]bool{ // each limit's flag is --max- and its name
+		llm.LimitCalls:    o.MaxCalls > 0 && !f.calls.given,
+		llm.LimitTokens:   o.MaxTokens > 0 && !f.tokens.given,
+		llm.LimitCost:     o.MaxCost > 0 && !f.cost.given,
+		llm.LimitTime:     o.MaxTime > 0 && !f.time.given,
+		llm.LimitHandoffs: o.MaxHandoffs > 0 && !f.handoffs.given,
 	}
 	if result.Status == weft.Done && remembered[answer.Limit] {
 		c.notef(`The thread remembers --max-%s from an earlier run; give it again with a higher value, or "none".`, answer.Limit)

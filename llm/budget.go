@@ -10,19 +10,10 @@ import (
 	"github.com/weft/weft/store"
 )
 
-// The limits of a budget, as [BudgetError], [Response] and [Message] name them.
-const (
-	LimitCalls  = "calls"
-	LimitTokens = "tokens"
-	LimitCost   = "cost"
-	LimitTime   = "time"
-)
-
 // BudgetError is a call that a [weft.Budget] had no room for. It is a
 // [weft.ErrBudget].
 type BudgetError struct {
-	// Limit is one of the Limit constants.
-	Limit string
+	Limit Limit
 }
 
 // Error names the limit.
@@ -50,9 +41,9 @@ const (
 type allotment struct {
 	// maxTokens is the cap to send, and capped the limit that lowered it, if any.
 	maxTokens int
-	capped    string
+	capped    Limit
 	// last is the limit that leaves no room for a call after this one, if any.
-	last     string
+	last     Limit
 	deadline time.Time
 	hold     store.Usage
 }
@@ -108,7 +99,7 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 
 // outputRoom returns how many tokens are left to write after this much input,
 // and the limit that decides it.
-func outputRoom(left weft.Allowance, price *Price, input int) (int, string) {
+func outputRoom(left weft.Allowance, price *Price, input int) (int, Limit) {
 	room, limit := float64(left.Tokens)-float64(input), LimitTokens
 	if !math.IsInf(left.Cost, 1) {
 		dollars := left.Cost - worstInputCost(price, input)

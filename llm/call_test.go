@@ -168,7 +168,7 @@ func TestACancelEndsTheWaitForARetry(t *testing.T) {
 }
 
 func TestTheOutputIsCappedToWhatIsLeft(t *testing.T) {
-	for limit, budget := range map[string]weft.Budget{llm.LimitTokens: {Tokens: 100}, llm.LimitCost: {Cost: 0.0001}} {
+	for limit, budget := range map[llm.Limit]weft.Budget{llm.LimitTokens: {Tokens: 100}, llm.LimitCost: {Cost: 0.0001}} {
 		model, _ := overHTTP(t, llmtest.Script(say(strings.Repeat("word ", 1000))), nil)
 		var resp *llm.Response
 		var second error
@@ -181,7 +181,7 @@ func TestTheOutputIsCappedToWhatIsLeft(t *testing.T) {
 		equal(t, resp.Limit, limit)
 		equal(t, r.Usage.Cost <= 0.0001 && (budget.Tokens == 0 || r.Usage.InputTokens+r.Usage.OutputTokens <= 100), true)
 		equal(t, errors.Is(second, weft.ErrBudget), true)
-		has(t, second, "the limit on "+limit)
+		has(t, second, "the limit on "+string(limit))
 	}
 }
 

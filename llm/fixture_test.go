@@ -47,7 +47,7 @@ func has(t testing.TB, text any, parts ...string) {
 func overHTTP(t testing.TB, model llm.Model, opts *llmtest.ServerOptions) (llm.Model, *llmtest.Server) {
 	server := llmtest.NewServer(model, opts)
 	t.Cleanup(server.Close)
-	return must(openai.New(openai.Config{Model: "gpt-4o-mini", BaseURL: server.URL})), server
+	return must(openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL})), server
 }
 
 // inNode returns a thread whose one node runs fn.

@@ -46,7 +46,7 @@ type Message struct {
 	// signatures. It and Reasoning are only ever sent to that provider.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 	// Limit, on an agent's last message, says which limit ended its turn early.
-	Limit string `json:"limit,omitempty"`
+	Limit Limit `json:"limit,omitempty"`
 
 	// ToolCallID is the call that a tool's message answers.
 	ToolCallID string `json:"tool_call_id,omitempty"`

@@ -43,11 +43,9 @@ type Request struct {
 	// driver sees them, every tool call is directly followed by its result,
 	// Arguments are valid JSON objects, and only messages from the driver's
 	// own provider still have Reasoning and Opaque.
-	Messages []Message  `json:"messages"`
-	Tools    []ToolSpec `json:"tools,omitempty"`
-	// ToolChoice is ToolsNone, ToolsRequired or a tool's name. Empty leaves
-	// the choice to the model.
-	ToolChoice string `json:"tool_choice,omitempty"`
+	Messages   []Message  `json:"messages"`
+	Tools      []ToolSpec `json:"tools,omitempty"`
+	ToolChoice ToolChoice `json:"tool_choice,omitempty"`
 	// Temperature overrides the model's setting. Nil is unset; 0 is not.
 	Temperature *float64 `json:"temperature,omitempty"`
 	// MaxTokens overrides the model's output limit, unless it is 0.
@@ -65,12 +63,16 @@ type Request struct {
 	WrapUp string `json:"-"`
 }
 
-// Values of [Request.ToolChoice], beside a tool's name.
+// ToolChoice is one of the constants below, or the name of the tool that the
+// model must call. Empty leaves the choice to the model.
+type ToolChoice string
+
+// The choices beside a tool's name.
 const (
 	// ToolsNone forbids tool calls.
-	ToolsNone = "none"
+	ToolsNone ToolChoice = "none"
 	// ToolsRequired demands at least one tool call.
-	ToolsRequired = "required"
+	ToolsRequired ToolChoice = "required"
 )
 
 // ToolSpec is how a tool is described to a model.
@@ -122,8 +124,8 @@ type Response struct {
 	// Truncated reports that the reply was cut off by the output limit.
 	Truncated bool `json:"truncated,omitempty"`
 	// Limit is set by [Call] if a budget cut the reply off or made it the
-	// last. It is one of the Limit constants.
-	Limit string `json:"limit,omitempty"`
+	// last.
+	Limit Limit `json:"limit,omitempty"`
 	// Format is set by [Call] to the mode that the provider took.
 	Format FormatMode `json:"format,omitempty"`
 }

@@ -47,7 +47,7 @@ func succeed(t *testing.T, env vars, app weft.Compiled, question string) {
 
 // newTeam returns a team whose model is behind a provider's server, and what that
 // provider will bill.
-func newTeam(t *testing.T) (*weft.App[agent.TeamState], llm.Usage) {
+func newTeam(t *testing.T) (*weft.App[agent.SupervisorState], llm.Usage) {
 	replies := []llmtest.Reply{
 		llmtest.Say(`{"next":"researcher","reason":"秘密 reason","task":"Find the weather."}`),
 		{ToolCalls: []llm.ToolCall{{ID: "call_1", Name: "weather", Arguments: `{"city":"北京"}`}}},
@@ -64,7 +64,7 @@ func newTeam(t *testing.T) (*weft.App[agent.TeamState], llm.Usage) {
 	}
 	provider := llmtest.NewServer(llmtest.Script(replies...), nil)
 	t.Cleanup(provider.Close)
-	model := must(openai.New(openai.Config{Model: "m", BaseURL: provider.URL, Price: &llm.Price{Input: 1e6, Output: 2e6}}))
+	model := must(openai.New("m", &llm.ModelOptions{BaseURL: provider.URL, Price: &llm.Price{Input: 1e6, Output: 2e6}}))
 	researcher := agent.Worker{Name: "researcher", Description: "Finds facts.", Agent: newAgent("researcher", model, weather("晴 sunny", nil))}
 	return must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Workers: []agent.Worker{researcher}})), billed
 }

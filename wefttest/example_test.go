@@ -22,7 +22,7 @@ func ExampleRun() {
 
 func ExampleNode() {
 	t := new(spy) // in a test, its *testing.T
-	r := wefttest.Node(t, newTeam(teamConfig{}), agent.SupervisorNode, agent.TeamState{
+	r := wefttest.Node(t, newTeam(teamConfig{}), agent.SupervisorNode, agent.SupervisorState{
 		Messages:    []llm.Message{llm.User("珠峰多高？")},
 		Assignments: []agent.Assignment{{Worker: "researcher", Task: "Find the height", Result: "8849 m"}},
 	}, nil)
@@ -37,9 +37,9 @@ func ExampleReplay() {
 	file := filepath.Join(folder, "everest.jsonl")
 	wefttest.Run(t, newTeam(teamConfig{}), agent.Say("珠峰多高？"), nil).Export(file)
 
-	wefttest.Replay(t, newTeam(teamConfig{}), file)
+	wefttest.Replay(t, newTeam(teamConfig{}), file, nil)
 	fmt.Println(len(t.failures))
-	wefttest.Replay(t, newTeam(teamConfig{writer: "You write.\nBe thorough."}), file)
+	wefttest.Replay(t, newTeam(teamConfig{writer: "You write.\nBe thorough."}), file, nil)
 	fmt.Println(len(t.failures))
 	// Output:
 	// 0

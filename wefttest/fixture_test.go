@@ -65,7 +65,7 @@ func searchTool(onSearch func()) *tool.Tool {
 	})
 }
 
-func newTeam(c teamConfig) *weft.App[agent.TeamState] {
+func newTeam(c teamConfig) *weft.App[agent.SupervisorState] {
 	model := cmp.Or(c.model, fakeModel())
 	researcher := must(agent.New(agent.Config{
 		Name: "researcher", Model: model, Instructions: "You research.", Tools: []*tool.Tool{searchTool(c.onSearch)}, Middleware: c.middleware,

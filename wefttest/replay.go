@@ -12,13 +12,7 @@ import (
 // with a diff of the first step whose route, request or result differs. Models,
 // tools and every other [weft.Record] get their results from the file, and are
 // never called, so app's model needs no key.
-func Replay(t T, app weft.Compiled, path string) {
-	t.Helper()
-	ReplayWith(t, app, path, nil)
-}
-
-// ReplayWith is [Replay], for a graph that needs something in its context.
-func ReplayWith(t T, app weft.Compiled, path string, opts *Options) {
+func Replay(t T, app weft.Compiled, path string, opts *Options) {
 	t.Helper()
 	recording, err := archive.ReadFile(path)
 	if err != nil {

@@ -19,7 +19,7 @@ func recordTeam(t *testing.T, c teamConfig, answers ...any) (teamConfig, string)
 	t.Helper()
 	provider := llmtest.NewServer(fakeModel(), nil)
 	defer provider.Close()
-	c.model = must(openai.New(openai.Config{BaseURL: provider.URL, Model: "mock", APIKey: "key"}))
+	c.model = must(openai.New("mock", &llm.ModelOptions{BaseURL: provider.URL, APIKey: "key"}))
 	r := wefttest.Run(t, newTeam(c), agent.Say("珠峰多高？"), nil)
 	for _, answer := range answers {
 		r = r.Then(weft.Resume(answer))
@@ -32,7 +32,7 @@ func recordTeam(t *testing.T, c teamConfig, answers ...any) (teamConfig, string)
 
 func TestATeamReplaysWithTheProviderStopped(t *testing.T) {
 	c, file := recordTeam(t, teamConfig{})
-	wefttest.Replay(t, newTeam(c), file)
+	wefttest.Replay(t, newTeam(c), file, nil)
 }
 
 func TestAnApprovalReplaysWithTheProviderStopped(t *testing.T) {
@@ -44,10 +44,10 @@ func TestAnApprovalReplaysWithTheProviderStopped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, file := recordTeam(t, teamConfig{middleware: confirmSearch()}, answers...)
-			wefttest.Replay(t, newTeam(c), file)
+			wefttest.Replay(t, newTeam(c), file, nil)
 
 			c.middleware = nil
-			failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file) },
+			failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file, nil) },
 				`run 1, step 3, node researcher/tools: the tool search is called in place of "confirm:search"`)
 		})
 	}
@@ -56,20 +56,20 @@ func TestAnApprovalReplaysWithTheProviderStopped(t *testing.T) {
 func TestAWorkersNewPromptFailsAtItsStep(t *testing.T) {
 	c, file := recordTeam(t, teamConfig{middleware: confirmSearch()}, agent.Approve())
 	c.writer = "You write.\nBe thorough."
-	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file) },
+	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file, nil) },
 		"run 2, step 5, node writer/model: the request to the model differs", `-      "Be brief."`, `+      "Be thorough."`)
 }
 
 func TestNewRoutingFailsAtItsStep(t *testing.T) {
 	inTurn := func(workers ...string) agent.Router {
-		return func(_ context.Context, s agent.TeamState) (agent.Route, error) {
+		return func(_ context.Context, s agent.SupervisorState) (agent.Route, error) {
 			return agent.Route{Next: workers[len(s.Assignments)]}, nil
 		}
 	}
 	c, file := recordTeam(t, teamConfig{router: inTurn("researcher", "writer", agent.Finish)})
-	wefttest.Replay(t, newTeam(c), file)
+	wefttest.Replay(t, newTeam(c), file, nil)
 	c.router = inTurn("researcher", agent.Finish)
-	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file) },
+	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file, nil) },
 		`run 1, step 4, node supervisor: the result of "route" differs`, `-next: "writer"`, `+next: "FINISH"`)
 }
 
@@ -78,7 +78,7 @@ func TestANewRoutingPromptFailsAtTheFirstRoute(t *testing.T) {
 	c.router = agent.ModelRouter(c.model, "Prefer the writer.", []agent.Worker{
 		{Name: "researcher", Description: "finds facts"}, {Name: "writer", Description: "writes the answer"},
 	})
-	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file) },
+	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(c), file, nil) },
 		"run 1, step 2, node supervisor: the request to the model differs", `+      "Prefer the writer."`)
 }
 
@@ -87,9 +87,9 @@ func TestReplayWithGivesTheRunsTheirContext(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "team.jsonl")
 	wefttest.Run(t, newTeam(teamConfig{}), agent.Say("How high?"), opts).Then(weft.Resume(agent.Approve())).Export(file)
 	var silent llm.Model = llmtest.Script()
-	wefttest.ReplayWith(t, newTeam(teamConfig{model: silent}), file, opts)
+	wefttest.Replay(t, newTeam(teamConfig{model: silent}), file, opts)
 }
 
 func TestAMissingFileEndsTheTest(t *testing.T) {
-	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(teamConfig{}), "nowhere.jsonl") }, "nowhere.jsonl")
+	failsWith(t, func(t wefttest.T) { wefttest.Replay(t, newTeam(teamConfig{}), "nowhere.jsonl", nil) }, "nowhere.jsonl")
 }

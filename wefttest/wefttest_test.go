@@ -82,7 +82,7 @@ func TestANodeThatChangesItsStateIsCaught(t *testing.T) {
 }
 
 func TestATeamResumesFromEveryCrash(t *testing.T) {
-	build := func() *weft.App[agent.TeamState] { return newTeam(teamConfig{middleware: confirmSearch()}) }
+	build := func() *weft.App[agent.SupervisorState] { return newTeam(teamConfig{middleware: confirmSearch()}) }
 	if n := wefttest.Crash(t, build, nil, agent.Say("How high?"), weft.Resume(agent.Approve())); n < 20 {
 		t.Fatalf("there were only %d crashes", n)
 	}

@@ -38,7 +38,7 @@ var (
 const schema = `{"type":"object","properties":{"place":{"type":"string"}},"required":["place"],"additionalProperties":false}`
 
 // conversation continues a reply that has reasoning and parallel calls.
-func conversation(reply llm.Message, choice string, mode llm.FormatMode) *llm.Request {
+func conversation(reply llm.Message, choice llm.ToolChoice, mode llm.FormatMode) *llm.Request {
 	failed := llm.ToolResult(reply.ToolCalls[1], "timed out")
 	failed.IsError = true
 	return &llm.Request{
@@ -73,12 +73,12 @@ func TestOfficialTypesAcceptOurRequests(t *testing.T) {
 		t.Run(c.spec, func(t *testing.T) {
 			wire := &drivertest.Wire{Reply: c.reply}
 			model, err := provider.FromEnv(c.spec, func(string) string { return "" },
-				&provider.Options{BaseURL: "http://model.invalid/v1", API: c.api, Reasoning: c.reasoning, HTTPClient: wire.Client()})
+				&llm.ModelOptions{BaseURL: "http://model.invalid/v1", API: llm.API(c.api), Reasoning: llm.Effort(c.reasoning), HTTPClient: wire.Client()})
 			if err != nil {
 				t.Fatal(err)
 			}
 			reply := drivertest.Stored(t, model)
-			for i, choice := range []string{"", llm.ToolsNone, llm.ToolsRequired, "weather"} {
+			for i, choice := range []llm.ToolChoice{"", llm.ToolsNone, llm.ToolsRequired, "weather"} {
 				if _, err := drivertest.Generate(t, model, conversation(reply, choice, llm.FormatMode(i%3))); err != nil {
 					t.Fatal(err)
 				}

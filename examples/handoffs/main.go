@@ -42,7 +42,7 @@ func ask(ctx context.Context, model llm.Model, text string) (answer llm.Message,
 	if err != nil {
 		return answer, err
 	}
-	answer, _ = agent.Answer(result.Values().Messages)
+	answer, _ = agent.Reply(result.Values().Messages)
 	return answer, nil
 }
 

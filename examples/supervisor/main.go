@@ -45,7 +45,7 @@ func ask(ctx context.Context, model llm.Model, backends []search.Backend, text s
 	if err != nil {
 		return answer, err
 	}
-	answer, _ = agent.Answer(result.Values().Messages)
+	answer, _ = agent.Reply(result.Values().Messages)
 	return answer, nil
 }
 

@@ -73,7 +73,7 @@ func TestVerdictIsAboutThisTurnAndIsNotResent(t *testing.T) {
 	must(t, err)
 	result, err := th.Invoke(t.Context(), agent.Say("two"), nil)
 	must(t, err)
-	if answer, _ := agent.Answer(result.Values().Messages); !strings.Contains(answer.Content, "x = 1\n```\n\nCode check: the code never ran") {
+	if answer, _ := agent.Reply(result.Values().Messages); !strings.Contains(answer.Content, "x = 1\n```\n\nCode check: the code never ran") {
 		t.Errorf("got %q", answer.Content)
 	}
 	for _, m := range model.Requests()[2].Messages {
@@ -100,7 +100,7 @@ func TestVerdictAfterAPersonSteppedIn(t *testing.T) {
 		must(t, err)
 		result, err := th.Invoke(t.Context(), weft.Resume(c.decision), nil)
 		must(t, err)
-		if answer, _ := agent.Answer(result.Values().Messages); !strings.Contains(answer.Content, c.want) {
+		if answer, _ := agent.Reply(result.Values().Messages); !strings.Contains(answer.Content, c.want) {
 			t.Errorf("%v: %q", c.decision, answer.Content)
 		}
 	}
@@ -111,7 +111,7 @@ func TestResumingOnALaterDayRepeatsNoCall(t *testing.T) {
 		model := llmtest.Script(llmtest.Say("once"), llmtest.Say("next turn"))
 		failure := errors.New("cut off after the reply")
 		app, err := NewSearcher(agent.Config{Model: model, InstructionsFunc: Today, Middleware: []agent.Middleware{{
-			Model: func(ctx context.Context, call *agent.ModelCall, next agent.ModelHandler) (*llm.Response, error) {
+			Model: func(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
 				resp, err := next(ctx, call)
 				return resp, errors.Join(err, failure)
 			},

@@ -39,7 +39,7 @@ func NewSearcher(cfg agent.Config) (*weft.App[SearchState], error) {
 	return g.Compile()
 }
 
-func keepResults(ctx context.Context, call *agent.ToolCall, next agent.ToolHandler) (tool.Result, error) {
+func keepResults(ctx context.Context, call *agent.ToolRequest, next agent.ToolHandler) (tool.Result, error) {
 	result, err := next(ctx, call)
 	if err != nil || result.IsError || result.Artifact == nil || !IsSearch(call.Name) {
 		return result, err

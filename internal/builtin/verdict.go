@@ -25,7 +25,7 @@ func Verdict() agent.Middleware {
 const keyVerdict = "verdict"
 
 func appendVerdict(ctx context.Context, messages []llm.Message) (*weft.Command, error) {
-	reply, ok := agent.Answer(messages)
+	reply, ok := agent.Reply(messages)
 	if !ok {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func appendVerdict(ctx context.Context, messages []llm.Message) (*weft.Command, 
 
 // hideVerdicts keeps later turns from paying for a reply twice, and the model
 // from learning to write the line itself.
-func hideVerdicts(ctx context.Context, call *agent.ModelCall, next agent.ModelHandler) (*llm.Response, error) {
+func hideVerdicts(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
 	call.Messages = slices.DeleteFunc(call.Messages, func(m llm.Message) bool { return m.Metadata[keyVerdict] != "" })
 	return next(ctx, call)
 }

@@ -57,7 +57,7 @@ func say(t *testing.T, th *weft.Thread[weft.Map], text string) *weft.Result[weft
 }
 
 func answerOf(result *weft.Result[weft.Map]) llm.Message {
-	answer, _ := agent.Answer(result.Values()["messages"].([]llm.Message))
+	answer, _ := agent.Reply(result.Values()["messages"].([]llm.Message))
 	return answer
 }
 
@@ -153,10 +153,10 @@ func TestLimitsEndATurnCleanly(t *testing.T) {
 		file, agent string
 		opts        Options
 		replies     []llmtest.Reply
-		limit       string
+		limit       llm.Limit
 	}{
-		{"agents: {team: {max_handoffs: 1}}", "team", Options{}, twice, agent.LimitHandoffs},
-		{"agents: {team: {max_handoffs: 9}}", "team", Options{MaxHandoffs: 1}, twice, agent.LimitHandoffs},
+		{"agents: {team: {max_handoffs: 1}}", "team", Options{}, twice, llm.LimitHandoffs},
+		{"agents: {team: {max_handoffs: 9}}", "team", Options{MaxHandoffs: 1}, twice, llm.LimitHandoffs},
 		{"agents: {assistant: {max_calls: 2}}", "", Options{}, calls, llm.LimitCalls},
 		{"agents: {assistant: {max_calls: 9}}", "", Options{MaxCalls: 2}, calls, llm.LimitCalls},
 		{"agents: {assistant: {budget: {calls: 2}}}", "", Options{}, calls, llm.LimitCalls},

@@ -139,10 +139,10 @@ func (f *File) modelFix(name string) string {
 	return fix
 }
 
-func (s modelSpec) options() *provider.Options {
-	opts := &provider.Options{
-		APIKey: s.APIKey, BaseURL: s.BaseURL, API: s.API, Temperature: s.Temperature, MaxTokens: s.MaxTokens,
-		Reasoning: s.Reasoning, NoCache: s.NoCache, Headers: s.Headers, ExtraBody: s.ExtraBody, StallTimeout: s.StallTimeout,
+func (s modelSpec) options() *llm.ModelOptions {
+	opts := &llm.ModelOptions{
+		APIKey: s.APIKey, BaseURL: s.BaseURL, API: llm.API(s.API), Temperature: s.Temperature, MaxTokens: s.MaxTokens,
+		Reasoning: llm.Effort(s.Reasoning), NoCache: s.NoCache, Headers: s.Headers, ExtraBody: s.ExtraBody, StallTimeout: s.StallTimeout,
 	}
 	if p := s.Price; p != nil {
 		opts.Price = &llm.Price{Input: p.Input, Output: p.Output, Cached: p.Cached, CacheWrite: p.CacheWrite}

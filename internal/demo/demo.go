@@ -106,7 +106,7 @@ func (t turn) nextCall(req *llm.Request) (llm.ToolCall, bool) {
 		return llm.ToolCall{}, false
 	}
 	allowed := func(name string) bool {
-		return slices.Contains([]string{"", llm.ToolsRequired, name}, req.ToolChoice) &&
+		return slices.Contains([]llm.ToolChoice{"", llm.ToolsRequired, llm.ToolChoice(name)}, req.ToolChoice) &&
 			slices.ContainsFunc(req.Tools, func(tool llm.ToolSpec) bool { return tool.Name == name })
 	}
 	previous := ""

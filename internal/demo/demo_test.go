@@ -95,7 +95,11 @@ func TestASecondTurnBuildsOnTheFirst(t *testing.T) {
 }
 
 func TestCallsOnlyWhatItMay(t *testing.T) {
-	for _, c := range []struct{ tools, choice, want string }{
+	for _, c := range []struct {
+		tools  string
+		choice llm.ToolChoice
+		want   string
+	}{
 		{"", "", ""},
 		{"weather", "", ""},
 		{"calculator search_docs", llm.ToolsNone, ""},

@@ -17,27 +17,23 @@ import (
 	"unicode"
 
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/llm"
 )
 
-// DefaultStall is long because a reasoning model, or a local one reading a
+// defaultStall is long because a reasoning model, or a local one reading a
 // long prompt, sends nothing for minutes.
-const DefaultStall = 5 * time.Minute
+const defaultStall = 5 * time.Minute
 
 // Config describes where and how to send requests.
 type Config struct {
-	// Model is "provider:name".
-	Model string
-	// BaseURL may end in Path already, and may have a query.
-	BaseURL, Path string
-	// Key goes in the header KeyHeader, or else is a bearer token. KeyName is
-	// what errors tell the user to check.
-	Key, KeyHeader, KeyName string
+	// The BaseURL may end in Path already, and may have a query.
+	llm.ModelOptions
+	Model, Path string
+	// KeyHeader is where the key goes. If it is empty, the key is a bearer token.
+	KeyHeader string
+	// KeyNote follows the key's name when the key is refused, and
 	// UnreachableHint is shown when no connection can be made.
-	UnreachableHint string
-	Headers         map[string]string
-	ExtraBody       map[string]any
-	Client          *http.Client
-	Stall           time.Duration
+	KeyNote, UnreachableHint string
 }
 
 // Endpoint posts to one address. It is safe for concurrent use.
@@ -56,12 +52,12 @@ var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 
 // New checks c. Its errors have no package prefix, and never quote a secret.
 func New(c Config) (*Endpoint, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
 	u, err := url.Parse(strings.TrimSpace(c.BaseURL))
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the base URL is not an http:// or https:// address; write it like https://host/v1")
-	}
-	if c.Stall < 0 {
-		return nil, errors.New("the stall timeout is negative; leave it 0 for the default")
 	}
 	base := strings.TrimRight(u.Path, "/")
 	for _, path := range []string{c.Path, "/chat/completions"} {
@@ -72,20 +68,20 @@ func New(c Config) (*Endpoint, error) {
 	}
 	u.Path, u.RawPath, u.Fragment = base+c.Path, "", ""
 	e := &Endpoint{
-		model:    c.Model,
+		model:    c.Provider + ":" + c.Model,
 		url:      u.String(),
-		keyName:  c.KeyName,
+		keyName:  cmp.Or(c.KeyVar, "the API key in the model's settings") + c.KeyNote,
 		downHint: cmp.Or(c.UnreachableHint, "check the base URL, the network and HTTPS_PROXY"),
 		header:   http.Header{"Content-Type": {"application/json"}, "User-Agent": {"weft"}},
-		client:   withoutLeakyRedirects(c.Client),
-		stall:    cmp.Or(c.Stall, DefaultStall),
+		client:   withoutLeakyRedirects(c.HTTPClient),
+		stall:    cmp.Or(c.StallTimeout, defaultStall),
 	}
 	if err := e.setHeaders(c); err != nil {
 		return nil, err
 	}
 	e.secrets = secretsOf(c, u)
 	e.address = u.Scheme + "://" + u.Host + base
-	if key := strings.TrimSpace(c.Key); len(key) >= longSecret {
+	if key := strings.TrimSpace(c.APIKey); len(key) >= longSecret {
 		e.address = strings.ReplaceAll(e.address, key, redacted)
 	}
 	if len(c.ExtraBody) > 0 {
@@ -97,9 +93,9 @@ func New(c Config) (*Endpoint, error) {
 }
 
 func (e *Endpoint) setHeaders(c Config) error {
-	key := strings.TrimSpace(c.Key)
+	key := strings.TrimSpace(c.APIKey)
 	if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return fmt.Errorf("the API key holds a line break or a character outside ASCII; copy it into %s again", c.KeyName)
+		return fmt.Errorf("the API key holds a line break or a character outside ASCII; copy it into %s again", e.keyName)
 	}
 	if e.hasKey = key != ""; e.hasKey {
 		if c.KeyHeader != "" {
@@ -133,7 +129,7 @@ var secretName = regexp.MustCompile(`(?i)key|auth|token|secret|cookie|sig|pass|c
 // longest first.
 func secretsOf(c Config, u *url.URL) []*regexp.Regexp {
 	password, _ := u.User.Password()
-	values := []string{c.Key, cmp.Or(password, u.User.Username())}
+	values := []string{c.APIKey, cmp.Or(password, u.User.Username())}
 	for name, value := range c.Headers {
 		if secretName.MatchString(name) {
 			values = append(values, value[strings.LastIndexByte(value, ' ')+1:], value)

@@ -126,12 +126,14 @@ func (c *callIDs) rename(m llm.Message) []llm.ToolCall {
 }
 
 // Forced reports whether a tool choice demands a call.
-func Forced(choice string) bool { return choice != "" && choice != llm.ToolsNone && choice != "auto" }
+func Forced(choice llm.ToolChoice) bool {
+	return choice != "" && choice != llm.ToolsNone && choice != "auto"
+}
 
 // AskForCall returns messages with a forced tool choice put into words, for a
 // model that refuses the parameter.
-func AskForCall(messages []llm.Message, choice string) []llm.Message {
-	text := "Answer by calling the tool " + choice + "."
+func AskForCall(messages []llm.Message, choice llm.ToolChoice) []llm.Message {
+	text := "Answer by calling the tool " + string(choice) + "."
 	if choice == llm.ToolsRequired {
 		text = "Answer by calling one of the tools."
 	}

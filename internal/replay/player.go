@@ -151,7 +151,7 @@ func (e recordedError) Is(target error) bool { return strings.Contains(string(e)
 func (e recordedError) As(target any) bool {
 	switch target := target.(type) {
 	case **llm.BudgetError:
-		for _, limit := range []string{llm.LimitCalls, llm.LimitTokens, llm.LimitCost, llm.LimitTime} {
+		for _, limit := range []llm.Limit{llm.LimitCalls, llm.LimitTokens, llm.LimitCost, llm.LimitTime} {
 			if budget := (&llm.BudgetError{Limit: limit}); e.Is(budget) {
 				*target = budget
 				return true

@@ -245,9 +245,6 @@ func (s *Service) rollBack(ctx context.Context, run *Run) error {
 	return j.Save(ctx, s.Store, run.Key, version)
 }
 
-// Stopped is the Limit of a reply that was cancelled while it streamed.
-const Stopped = "stopped"
-
 // keepPartial ends a cancelled chat's turn with the text that the user has seen.
 func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
 	partial, ok := rec.partial()
@@ -255,7 +252,7 @@ func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
 	if !ok || g == nil || !g.IsChat(ChatField) {
 		return
 	}
-	partial.Limit = Stopped
+	partial.Limit = llm.LimitStopped
 	update, err := weft.ParseUpdate([]byte(text(map[string]any{ChatField: []llm.Message{partial}})))
 	thread, drained := g.App.Thread(s.Store, run.Key), make(chan struct{})
 	if close(drained); err == nil { // unlike an update, a drained run writes without calling a router

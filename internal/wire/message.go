@@ -22,7 +22,7 @@ func Message(m llm.Message) Object {
 	setIf(out, "name", m.Name)
 	setIf(extra, "reasoning_content", m.Reasoning)
 	setIf(about, "model_name", m.Model)
-	setIf(about, "limit", m.Limit)
+	setIf(about, "limit", string(m.Limit))
 	switch m.Role {
 	case llm.RoleAssistant:
 		valid, invalid := []Object{}, []Object{}

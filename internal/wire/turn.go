@@ -21,7 +21,7 @@ type Turn struct {
 	Interrupts []weft.OpenInterrupt `json:"interrupts"`
 	Usage      Usage                `json:"usage"`
 	// Limit says which one ended a turn that is Limited.
-	Limit string `json:"limit,omitempty"`
+	Limit llm.Limit `json:"limit,omitempty"`
 	// Values is the output of a graph that has no conversation to answer in.
 	Values Object `json:"values,omitempty"`
 }
@@ -56,7 +56,7 @@ func (turn Turn) With(values weft.Map) Turn {
 	if !chat {
 		turn.Values = Values(values)
 	}
-	if answer, ok := agent.Answer(messages); ok && turn.Status == weft.Done {
+	if answer, ok := agent.Reply(messages); ok && turn.Status == weft.Done {
 		if turn.Answer = answer.Content; answer.Limit != "" {
 			turn.Status, turn.Limit = Limited, answer.Limit
 		}

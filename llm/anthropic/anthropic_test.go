@@ -17,12 +17,12 @@ var (
 	calls  = drivertest.Calls
 )
 
-type config = anthropic.Config
+type options = llm.ModelOptions
 
-func open(t testing.TB, wire *drivertest.Wire, c config) llm.Model {
+func open(t testing.TB, wire *drivertest.Wire, name string, o options) llm.Model {
 	t.Helper()
-	c.Model, c.BaseURL, c.HTTPClient = cmp.Or(c.Model, "claude-haiku-4-5"), "http://model.invalid/v1/", wire.Client()
-	model, err := anthropic.New(c)
+	name, o.BaseURL, o.HTTPClient = cmp.Or(name, "claude-haiku-4-5"), "http://model.invalid/v1/", wire.Client()
+	model, err := anthropic.New(name, &o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func open(t testing.TB, wire *drivertest.Wire, c config) llm.Model {
 }
 
 func openThinking(t testing.TB, wire *drivertest.Wire) llm.Model {
-	return open(t, wire, config{Reasoning: "low", NoCache: true})
+	return open(t, wire, "", options{Reasoning: "low", NoCache: true})
 }
 
 func send(t *testing.T, model llm.Model, req *llm.Request) {
@@ -81,7 +81,7 @@ var replies = []drivertest.Case{
 	{Name: "refusal", Reply: events(begin, `{"type":"message_delta","delta":{"stop_reason":"refusal","stop_details":{"explanation":"policy"}}}`), Err: llm.ErrRefusal, Says: "policy", Usage: begun},
 	{Name: "overloaded midway", Reply: events(begin, hello, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), Err: llm.ErrUnavailable, Says: "Overloaded", Usage: begun},
 	{Name: "broken off", Reply: events(begin, hello), Err: llm.ErrUnavailable, Says: "broke off", Usage: begun},
-	{Name: "wrong key", Status: 401, Reply: `{"error":{"type":"authentication_error"}}`, Err: llm.ErrAuth, Says: "ANTHROPIC_API_KEY"},
+	{Name: "wrong key", Status: 401, Reply: `{"error":{"type":"authentication_error"}}`, Err: llm.ErrAuth, Says: "set the API key"},
 	{Name: "no credit", Status: 400, Reply: `{"error":{"message":"Your credit balance is too low"}}`, Err: llm.ErrQuota},
 
 	{Name: "anthropic_tool_call.sse", Calls: calls("toolu_01MKSN7NHsBVKr7Jvw5pqCQq", "weather", `{"latitude": "52.5200", "longitude": "13.4050"}`), Usage: llm.Usage{InputTokens: 633, OutputTokens: 75}},
@@ -123,34 +123,35 @@ func TestRequests(t *testing.T) {
 	const mark = `{"type":"ephemeral"}`
 	chat := []llm.Message{llm.System("s"), llm.User("1"), llm.Assistant("a"), llm.User("2"), llm.Assistant("b"), llm.User("3")}
 	for name, c := range map[string]struct {
-		config config
-		req    llm.Request
-		want   []string
+		model string
+		opts  options
+		req   llm.Request
+		want  []string
 	}{
-		"defaults": {config{Temperature: new(0.0)}, llm.Request{}, []string{"max_tokens", "64000", "temperature", "0", "thinking", "", "output_config", ""}},
-		"caching": {config{}, llm.Request{Messages: chat}, []string{"system.0.cache_control", mark,
+		"defaults": {"", options{Temperature: new(0.0)}, llm.Request{}, []string{"max_tokens", "64000", "temperature", "0", "thinking", "", "output_config", ""}},
+		"caching": {"", options{}, llm.Request{Messages: chat}, []string{"system.0.cache_control", mark,
 			"messages.0.content.0.cache_control", "", "messages.2.content.0.cache_control", mark, "messages.4.content.0.cache_control", mark}},
-		"awkward history": {config{NoCache: true}, llm.Request{Messages: []llm.Message{llm.Assistant("hello"), llm.User(" "), llm.System("s"), llm.Assistant(""), llm.User("q"), llm.Assistant("a")}},
+		"awkward history": {"", options{NoCache: true}, llm.Request{Messages: []llm.Message{llm.Assistant("hello"), llm.User(" "), llm.System("s"), llm.Assistant(""), llm.User("q"), llm.Assistant("a")}},
 			[]string{"system", "", "messages.0.role", `"user"`, "messages.2.content", `[{"type":"text","text":"<system>\ns\n</system>"},{"type":"text","text":"q"}]`, "messages.4.role", `"user"`}},
-		"only instructions": {config{}, llm.Request{Messages: chat[:1]}, []string{"messages.0.role", `"user"`}},
-		"images": {config{}, llm.Request{Messages: []llm.Message{llm.User("", llm.Image{URL: "data:image/jpg;base64,AA=="}, llm.Image{URL: "https://h.invalid/a.png"})}},
+		"only instructions": {"", options{}, llm.Request{Messages: chat[:1]}, []string{"messages.0.role", `"user"`}},
+		"images": {"", options{}, llm.Request{Messages: []llm.Message{llm.User("", llm.Image{URL: "data:image/jpg;base64,AA=="}, llm.Image{URL: "https://h.invalid/a.png"})}},
 			[]string{"messages.0.content.0.source", `{"type":"base64","media_type":"image/jpeg","data":"AA=="}`, "messages.0.content.1.source.type", `"url"`}},
-		"budget fits the limit":    {config{Reasoning: "high", Temperature: new(0.0)}, llm.Request{MaxTokens: 2000}, []string{"thinking.budget_tokens", "1500", "temperature", ""}},
-		"no room for a budget":     {config{Reasoning: "high"}, llm.Request{MaxTokens: 900}, []string{"thinking", ""}},
-		"forcing stops a budget":   {config{Reasoning: "high"}, llm.Request{Tools: tools, ToolChoice: "f"}, []string{"thinking", "", "tool_choice", `{"type":"tool","name":"f"}`}},
-		"a foreign loop stops one": {config{Reasoning: "high"}, *drivertest.Answered(llm.Assistant("", calls("a", "f", "{}")...)), []string{"thinking", ""}},
-		"a finished one does not":  {config{Reasoning: "high"}, llm.Request{Messages: chat}, []string{"thinking.type", `"enabled"`}},
-		"no temperature from 4.7":  {config{Model: "claude-opus-4-7", Temperature: new(0.0)}, llm.Request{}, []string{"temperature", "", "thinking", ""}},
-		"a date is not a version":  {config{Model: "claude-opus-4-20250514", Temperature: new(1.5)}, llm.Request{}, []string{"temperature", "1", "max_tokens", "8192"}},
-		"adaptive": {config{Model: "claude-sonnet-5", Reasoning: "high"}, llm.Request{Tools: tools, ToolChoice: llm.ToolsRequired},
+		"budget fits the limit":    {"", options{Reasoning: "high", Temperature: new(0.0)}, llm.Request{MaxTokens: 2000}, []string{"thinking.budget_tokens", "1500", "temperature", ""}},
+		"no room for a budget":     {"", options{Reasoning: "high"}, llm.Request{MaxTokens: 900}, []string{"thinking", ""}},
+		"forcing stops a budget":   {"", options{Reasoning: "high"}, llm.Request{Tools: tools, ToolChoice: "f"}, []string{"thinking", "", "tool_choice", `{"type":"tool","name":"f"}`}},
+		"a foreign loop stops one": {"", options{Reasoning: "high"}, *drivertest.Answered(llm.Assistant("", calls("a", "f", "{}")...)), []string{"thinking", ""}},
+		"a finished one does not":  {"", options{Reasoning: "high"}, llm.Request{Messages: chat}, []string{"thinking.type", `"enabled"`}},
+		"no temperature from 4.7":  {"claude-opus-4-7", options{Temperature: new(0.0)}, llm.Request{}, []string{"temperature", "", "thinking", ""}},
+		"a date is not a version":  {"claude-opus-4-20250514", options{Temperature: new(1.5)}, llm.Request{}, []string{"temperature", "1", "max_tokens", "8192"}},
+		"adaptive": {"claude-sonnet-5", options{Reasoning: "high"}, llm.Request{Tools: tools, ToolChoice: llm.ToolsRequired},
 			[]string{"thinking", `{"type":"adaptive","display":"summarized"}`, "output_config.effort", `"high"`, "tool_choice.type", `"any"`}},
-		"thinking off": {config{Model: "claude-sonnet-5-5", Reasoning: "none"}, llm.Request{}, []string{"thinking", `{"type":"between_tools"}`}},
-		"bound thinking": {config{Model: "claude-fable-5-1", Reasoning: "none"}, llm.Request{Tools: tools, ToolChoice: "f"},
+		"thinking off": {"claude-sonnet-5-5", options{Reasoning: "none"}, llm.Request{}, []string{"thinking", `{"type":"between_tools"}`}},
+		"bound thinking": {"claude-fable-5-1", options{Reasoning: "none"}, llm.Request{Tools: tools, ToolChoice: "f"},
 			[]string{"thinking.block_binding.prefix_mismatch_behavior", `"drop_block"`, "output_config.effort", `"low"`, "tool_choice", "", "messages.0.content.1.text", `"Answer by calling the tool f."`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wire := &drivertest.Wire{Reply: interleaved}
-			send(t, open(t, wire, c.config), &c.req)
+			send(t, open(t, wire, c.model, c.opts), &c.req)
 			wire.Expect(t, c.want...)
 		})
 	}
@@ -158,7 +159,7 @@ func TestRequests(t *testing.T) {
 
 func TestHeaders(t *testing.T) {
 	wire := &drivertest.Wire{Reply: interleaved}
-	send(t, open(t, wire, config{Model: "claude-fable-5-1", APIKey: "key", Headers: map[string]string{"anthropic-beta": "mine"}}), &llm.Request{})
+	send(t, open(t, wire, "claude-fable-5-1", options{APIKey: "key", Headers: map[string]string{"anthropic-beta": "mine"}}), &llm.Request{})
 	r := wire.Request
 	if r.URL.Path != "/v1/messages" || r.Header.Get("X-Api-Key") != "key" || r.Header.Get("Anthropic-Version") != "2023-06-01" ||
 		r.Header.Get("Anthropic-Beta") != "mine,thinking-binding-controls-2026-08-01" {

@@ -10,11 +10,7 @@ import (
 )
 
 func Example() {
-	model, err := anthropic.New(anthropic.Config{
-		Model:     "claude-haiku-4-5",
-		APIKey:    os.Getenv("ANTHROPIC_API_KEY"),
-		Reasoning: "low",
-	})
+	model, err := anthropic.New("claude-haiku-4-5", &llm.ModelOptions{APIKey: os.Getenv("ANTHROPIC_API_KEY"), Reasoning: llm.EffortLow})
 	if err != nil {
 		log.Fatal(err)
 	}

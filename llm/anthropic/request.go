@@ -21,7 +21,7 @@ type request struct {
 	Temperature *float64    `json:"temperature,omitempty"`
 	Thinking    *thinking   `json:"thinking,omitempty"`
 	Output      struct {
-		Effort string        `json:"effort,omitempty"`
+		Effort llm.Effort    `json:"effort,omitempty"`
 		Format *outputFormat `json:"format,omitempty"`
 	} `json:"output_config,omitzero"`
 	Stream bool `json:"stream"`
@@ -102,7 +102,7 @@ func (m *Model) request(req *llm.Request) *request {
 	case forced && req.ToolChoice == llm.ToolsRequired:
 		r.ToolChoice = &toolChoice{Type: "any"}
 	case forced:
-		r.ToolChoice = &toolChoice{Type: "tool", Name: req.ToolChoice}
+		r.ToolChoice = &toolChoice{Type: "tool", Name: string(req.ToolChoice)}
 	case len(r.Tools) > 0 && req.ToolChoice == llm.ToolsNone:
 		r.ToolChoice = &toolChoice{Type: "none"}
 	}
@@ -130,9 +130,9 @@ func (m *Model) request(req *llm.Request) *request {
 }
 
 // thinkAdaptively reports whether the model will think.
-func (r *request) thinkAdaptively(t traits, reasoning string) bool {
+func (r *request) thinkAdaptively(t traits, reasoning llm.Effort) bool {
 	switch {
-	case reasoning == "none" && t.off != "":
+	case reasoning == llm.EffortNone && t.off != "":
 		r.Thinking = &thinking{Type: t.off}
 		return false
 	case reasoning == "" && !t.thinksByDefault:

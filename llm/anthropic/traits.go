@@ -58,16 +58,18 @@ func traitsOf(name string) traits {
 }
 
 // effort returns the nearest effort that an adaptive model has.
-func (t traits) effort(reasoning string) string {
+func (t traits) effort(wanted llm.Effort) llm.Effort {
 	switch {
-	case reasoning == "none", reasoning == "minimal":
-		return "low"
-	case reasoning == "xhigh" && !t.modern:
-		return "max"
+	case wanted == llm.EffortNone, wanted == llm.EffortMinimal:
+		return llm.EffortLow
+	case wanted == llm.EffortXHigh && !t.modern:
+		return llm.EffortMax
 	}
-	return reasoning
+	return wanted
 }
 
 const minBudget = 1024
 
-var budgets = map[string]int{"minimal": minBudget, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 32000}
+var budgets = map[llm.Effort]int{
+	llm.EffortMinimal: minBudget, llm.EffortLow: 2048, llm.EffortMedium: 8192, llm.EffortHigh: 16384, llm.EffortXHigh: 24576, llm.EffortMax: 32000,
+}

@@ -117,7 +117,7 @@ func checkMessage(m *llm.Message) error {
 	return nil
 }
 
-func checkTools(tools []llm.ToolSpec, choice string) error {
+func checkTools(tools []llm.ToolSpec, choice llm.ToolChoice) error {
 	offered := map[string]bool{}
 	for i, t := range tools {
 		if err := checkName("tool name", t.Name); err != nil {
@@ -135,7 +135,7 @@ func checkTools(tools []llm.ToolSpec, choice string) error {
 	case choice == "" || choice == llm.ToolsNone:
 	case len(tools) == 0:
 		return fmt.Errorf("tool choice %q needs tools, but none is offered", choice)
-	case choice != llm.ToolsRequired && !offered[choice]:
+	case choice != llm.ToolsRequired && !offered[string(choice)]:
 		return fmt.Errorf("tool choice %q names none of the tools offered", choice)
 	}
 	return nil

@@ -17,7 +17,7 @@ func TestCheck(t *testing.T) {
 		c := llm.ToolCall{ID: id, Name: name, Arguments: arguments}
 		return chat(user, calls(c), result(c))
 	}
-	offer := func(choice string, tools ...llm.ToolSpec) *llm.Request {
+	offer := func(choice llm.ToolChoice, tools ...llm.ToolSpec) *llm.Request {
 		return &llm.Request{Messages: []llm.Message{user}, Tools: tools, ToolChoice: choice}
 	}
 	f := llm.ToolSpec{Name: "f"}

@@ -173,12 +173,13 @@ func (w *wireRequest) readTools(req *llm.Request) error {
 		if choice == "auto" {
 			return nil
 		}
-		if choice == llm.ToolsNone || choice == llm.ToolsRequired {
-			req.ToolChoice = choice
+		if known := llm.ToolChoice(choice); known == llm.ToolsNone || known == llm.ToolsRequired {
+			req.ToolChoice = known
 		}
 	case object:
 		if function, ok := choice["function"].(object); ok && choice["type"] == "function" {
-			req.ToolChoice, _ = function["name"].(string)
+			name, _ := function["name"].(string)
+			req.ToolChoice = llm.ToolChoice(name)
 		}
 	}
 	if req.ToolChoice == "" {

@@ -22,11 +22,11 @@ type chatRequest struct {
 	StreamOptions       map[string]bool `json:"stream_options,omitempty"`
 
 	// Each dialect has its own way to set the effort.
-	ReasoningEffort   string            `json:"reasoning_effort,omitempty"`
-	Reasoning         map[string]string `json:"reasoning,omitempty"`
-	Thinking          map[string]string `json:"thinking,omitempty"`
-	EnableThinking    *bool             `json:"enable_thinking,omitempty"`
-	TemplateArguments map[string]any    `json:"chat_template_kwargs,omitempty"`
+	ReasoningEffort   llm.Effort            `json:"reasoning_effort,omitempty"`
+	Reasoning         map[string]llm.Effort `json:"reasoning,omitempty"`
+	Thinking          map[string]string     `json:"thinking,omitempty"`
+	EnableThinking    *bool                 `json:"enable_thinking,omitempty"`
+	TemplateArguments map[string]any        `json:"chat_template_kwargs,omitempty"`
 }
 
 type chatMessage struct {
@@ -112,7 +112,7 @@ func (m *Model) chatRequest(req *llm.Request) *chatRequest {
 	if m.reasoning != "" {
 		d.effort(r, m.reasoning)
 	} else if d.toolsStopReasoning && len(r.Tools) > 0 {
-		r.ReasoningEffort = "none"
+		r.ReasoningEffort = llm.EffortNone
 	}
 	r.Messages = d.chatMessages(d.rules.Shape(messages))
 	return r
@@ -127,7 +127,7 @@ func (r *chatRequest) setTools(req *llm.Request, d dialect) (inWords bool) {
 	named := driver.Forced(choice) && choice != llm.ToolsRequired
 	alone := named && (d.noForcedChoice || d.noNamedChoice)
 	for _, tool := range req.Tools {
-		if !alone || tool.Name == choice {
+		if !alone || tool.Name == string(choice) {
 			r.Tools = append(r.Tools, chatTool{"function", function{tool.Name, tool.Description, driver.Parameters(tool)}})
 		}
 	}
@@ -137,7 +137,7 @@ func (r *chatRequest) setTools(req *llm.Request, d dialect) (inWords bool) {
 	case alone:
 		r.ToolChoice = llm.ToolsRequired
 	case named:
-		r.ToolChoice = chatTool{"function", function{Name: choice}}
+		r.ToolChoice = chatTool{"function", function{Name: string(choice)}}
 	case choice != "":
 		r.ToolChoice = choice
 	}

@@ -14,18 +14,20 @@ var (
 	calls  = drivertest.Calls
 )
 
-func open(t testing.TB, wire *drivertest.Wire, c openai.Config) *openai.Model {
+type options = llm.ModelOptions
+
+func open(t testing.TB, wire *drivertest.Wire, name string, o options) *openai.Model {
 	t.Helper()
-	c.Model, c.BaseURL = cmp.Or(c.Model, "m"), cmp.Or(c.BaseURL, "http://model.invalid/v1")
-	c.HTTPClient = wire.Client()
-	model, err := openai.New(c)
+	name, o.BaseURL = cmp.Or(name, "m"), cmp.Or(o.BaseURL, "http://model.invalid/v1")
+	o.HTTPClient = wire.Client()
+	model, err := openai.New(name, &o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return model
 }
 
-func openChat(t testing.TB, wire *drivertest.Wire) llm.Model { return open(t, wire, openai.Config{}) }
+func openChat(t testing.TB, wire *drivertest.Wire) llm.Model { return open(t, wire, "", options{}) }
 
 func delta(members string) string  { return `{"choices":[{"delta":{` + members + `}}]}` }
 func fragments(list string) string { return delta(`"tool_calls":[` + list + `]`) }

@@ -29,7 +29,7 @@ type dialect struct {
 	// if anywhere. blankReasoning, if not nil, stands in where there was none.
 	reasoningField string
 	blankReasoning *string
-	effort         func(r *chatRequest, effort string)
+	effort         func(r *chatRequest, effort llm.Effort)
 
 	embedBatch      int
 	unreachableHint string
@@ -70,13 +70,24 @@ func isOpenAI(baseURL string) bool {
 	return strings.HasSuffix("."+driver.Host(baseURL), ".api.openai.com")
 }
 
-func dialectOf(c *Config) dialect {
+// regionNote is for a refused key of a provider whose keys work in one region.
+func regionNote(provider string) string {
+	switch provider {
+	case "qwen", "kimi":
+		return " (a key from mainland China needs the provider " + provider + "-cn)"
+	case "qwen-cn", "kimi-cn":
+		return " (an international key needs the provider " + strings.TrimSuffix(provider, "-cn") + ")"
+	}
+	return ""
+}
+
+func dialectOf(c *driver.Config) dialect {
 	d := dialect{
 		name:           strings.TrimSuffix(c.Provider, "-cn"),
 		rules:          driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, CallID: shortID, Trusted: c.Provider},
 		format:         llm.FormatSchema,
 		reasoningField: fieldReasoningContent,
-		effort:         func(r *chatRequest, effort string) { r.ReasoningEffort = effort },
+		effort:         func(r *chatRequest, effort llm.Effort) { r.ReasoningEffort = effort },
 		embedBatch:     64,
 	}
 	if name, ok := hosts[driver.Host(c.BaseURL)]; ok && c.Provider == "openai" {
@@ -85,10 +96,10 @@ func dialectOf(c *Config) dialect {
 	switch d.name {
 	case "deepseek":
 		d.format, d.blankReasoning, d.effort, d.rules.Alternate = llm.FormatJSON, new(""), deepSeekThinking, true
-		d.noForcedChoice = c.Reasoning != "none" && (c.Model != "deepseek-chat" || c.Reasoning != "")
+		d.noForcedChoice = c.Reasoning != llm.EffortNone && (c.Model != "deepseek-chat" || c.Reasoning != "")
 	case "qwen":
 		d.format, d.noForcedChoice, d.embedBatch = llm.FormatJSON, true, 10
-		d.effort = func(r *chatRequest, effort string) { r.EnableThinking = new(effort != "none") }
+		d.effort = func(r *chatRequest, effort llm.Effort) { r.EnableThinking = new(effort != llm.EffortNone) }
 	case "kimi":
 		d.format, d.blankReasoning, d.effort = llm.FormatJSON, new(" "), switchThinking
 		d.noForcedChoice, d.noTemperature = true, fixedKimi.MatchString(c.Model)
@@ -104,7 +115,7 @@ func dialectOf(c *Config) dialect {
 		d.followMistral()
 	case "openrouter":
 		d.reasoningField = fieldReasoning
-		d.effort = func(r *chatRequest, effort string) { r.Reasoning = map[string]string{"effort": effort} }
+		d.effort = func(r *chatRequest, effort llm.Effort) { r.Reasoning = map[string]llm.Effort{"effort": effort} }
 	case "ollama":
 		d.reasoningField, d.noForcedChoice, d.noChoiceOfNone = fieldReasoning, true, true
 		d.unreachableHint = "start it with `ollama serve`, or set OLLAMA_HOST"
@@ -128,7 +139,7 @@ func dialectOf(c *Config) dialect {
 
 // followOpenAI applies what holds for OpenAI's models at any address. A model
 // of another name may have any chat template, and keeps the cautious rules.
-func (d *dialect) followOpenAI(c *Config) {
+func (d *dialect) followOpenAI(c *driver.Config) {
 	own := isOpenAI(c.BaseURL)
 	if own || openAIModel.MatchString(c.Model) {
 		d.rules.SystemFirst, d.rules.UserFirst, d.rules.UserLast = false, false, false
@@ -138,7 +149,7 @@ func (d *dialect) followOpenAI(c *Config) {
 	}
 	reasons := reasoningModel.MatchString(c.Model)
 	d.completionTokens = own || reasons
-	d.noTemperature = reasons && c.Reasoning != "none"
+	d.noTemperature = reasons && c.Reasoning != llm.EffortNone
 	d.toolsStopReasoning = sinceGPT54.MatchString(c.Model)
 }
 
@@ -147,22 +158,22 @@ func (d *dialect) followMistral() {
 	d.rules.CallID, d.rules.Trusted, d.rules.UniqueIDs = mistralID, "", true
 }
 
-func switchThinking(r *chatRequest, effort string) {
-	if r.Thinking = map[string]string{"type": "enabled"}; effort == "none" {
+func switchThinking(r *chatRequest, effort llm.Effort) {
+	if r.Thinking = map[string]string{"type": "enabled"}; effort == llm.EffortNone {
 		r.Thinking["type"] = "disabled"
 	}
 }
 
-func deepSeekThinking(r *chatRequest, effort string) {
+func deepSeekThinking(r *chatRequest, effort llm.Effort) {
 	switchThinking(r, effort)
-	if effort != "none" {
+	if effort != llm.EffortNone {
 		r.ReasoningEffort = effort
 	}
 }
 
-func templateThinking(r *chatRequest, effort string) {
-	r.TemplateArguments = map[string]any{"enable_thinking": effort != "none"}
-	if effort != "none" {
+func templateThinking(r *chatRequest, effort llm.Effort) {
+	r.TemplateArguments = map[string]any{"enable_thinking": effort != llm.EffortNone}
+	if effort != llm.EffortNone {
 		r.TemplateArguments["reasoning_effort"] = effort
 	}
 }

@@ -22,14 +22,15 @@ type Embedder struct {
 	endpoint *driver.Endpoint
 }
 
-// NewEmbedder returns the embedding model c.Model. The settings for replies in
-// c do not apply; ask for shorter vectors with "dimensions" in c.ExtraBody.
-func NewEmbedder(c Config) (*Embedder, error) {
-	c.setDefaults()
-	d := dialectOf(&c)
-	endpoint, err := c.endpoint("/embeddings", d)
+// NewEmbedder returns the embedding model of this name. opts may be nil, and its
+// settings for replies do not apply; ask for shorter vectors with "dimensions"
+// in its ExtraBody.
+func NewEmbedder(model string, opts *llm.ModelOptions) (*Embedder, error) {
+	c, d := configure(model, opts)
+	c.Path = "/embeddings"
+	endpoint, err := driver.New(c)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("openai: %w", err)
 	}
 	return &Embedder{model: c.Model, batch: d.embedBatch, endpoint: endpoint}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/driver/drivertest"
+	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/openai"
 )
 
@@ -29,7 +30,7 @@ func TestEmbedBatchesAndKeepsTheOrder(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(map[string]any{"data": data})
 	}))
 	defer server.Close()
-	embedder, err := openai.NewEmbedder(openai.Config{Provider: "qwen", Model: "e", BaseURL: server.URL})
+	embedder, err := openai.NewEmbedder("e", &llm.ModelOptions{Provider: "qwen", BaseURL: server.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +63,7 @@ func FuzzEmbed(f *testing.F) {
 		f.Add(reply)
 	}
 	f.Fuzz(func(t *testing.T, reply string) {
-		embedder, err := openai.NewEmbedder(openai.Config{Model: "e", BaseURL: "http://h.invalid", HTTPClient: (&drivertest.Wire{Reply: reply}).Client()})
+		embedder, err := openai.NewEmbedder("e", &llm.ModelOptions{BaseURL: "http://h.invalid", HTTPClient: (&drivertest.Wire{Reply: reply}).Client()})
 		if err != nil {
 			t.Fatal(err)
 		}

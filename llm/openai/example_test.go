@@ -14,7 +14,7 @@ func Example() {
 	server := llmtest.NewServer(llmtest.Script(llmtest.Say("Paris.")), nil)
 	defer server.Close()
 
-	model, err := openai.New(openai.Config{Model: "gpt-4o-mini", BaseURL: server.URL, Temperature: new(0.0)})
+	model, err := openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL, Temperature: new(0.0)})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -84,18 +84,17 @@ func TestRetryAdviceIsPassedOn(t *testing.T) {
 
 func TestErrorsAreShortAndHoldNoSecrets(t *testing.T) {
 	wire := &drivertest.Wire{Status: 401, Reply: `{"error":{"message":"bad sk-SECRET-1 SECRET-2 SECRET-3 SECRET-4\u001b[2J\n` + strings.Repeat("长", 9000) + `"}}`}
-	text := failure(t, open(t, wire, openai.Config{
-		APIKey: "sk-SECRET-1", KeyName: "MY_KEY", BaseURL: "http://u:SECRET-2@h.invalid/v1?key=SECRET-3", Headers: map[string]string{"X-Auth": "Token SECRET-4"},
+	text := failure(t, open(t, wire, "", options{
+		APIKey: "sk-SECRET-1", KeyVar: "MY_KEY", BaseURL: "http://u:SECRET-2@h.invalid/v1?key=SECRET-3", Headers: map[string]string{"X-Auth": "Token SECRET-4"},
 	}), nil).Error()
 	if strings.Contains(text, "SECRET") || strings.ContainsAny(text, "\x1b\n") || len(text) > 2200 || !strings.HasSuffix(text, "check MY_KEY") {
 		t.Error(text)
 	}
 }
 
-func at(t *testing.T, c openai.Config) llm.Model {
+func at(t *testing.T, o options) llm.Model {
 	t.Helper()
-	c.Model = "m"
-	model, err := openai.New(c)
+	model, err := openai.New("m", &o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +104,7 @@ func at(t *testing.T, c openai.Config) llm.Model {
 func TestAnUnreachableProviderIsNamed(t *testing.T) {
 	server := httptest.NewServer(nil)
 	server.Close()
-	e := failure(t, at(t, openai.Config{BaseURL: "http://SECRET-1:SECRET-2@" + server.Listener.Addr().String() + "/v1?k=SECRET-3"}), nil)
+	e := failure(t, at(t, options{BaseURL: "http://SECRET-1:SECRET-2@" + server.Listener.Addr().String() + "/v1?k=SECRET-3"}), nil)
 	if !errors.Is(e, llm.ErrUnavailable) || e.Address != server.URL+"/v1" || strings.Contains(e.Error(), "SECRET") {
 		t.Error(e)
 	}
@@ -118,7 +117,7 @@ func TestADroppedConnectionSaysSo(t *testing.T) {
 		panic(http.ErrAbortHandler)
 	}))
 	defer server.Close()
-	if e := failure(t, at(t, openai.Config{BaseURL: server.URL}), nil); !errors.Is(e, llm.ErrUnavailable) || !strings.Contains(e.Message, "broke off") {
+	if e := failure(t, at(t, options{BaseURL: server.URL}), nil); !errors.Is(e, llm.ErrUnavailable) || !strings.Contains(e.Message, "broke off") {
 		t.Error(e)
 	}
 }
@@ -129,7 +128,7 @@ func TestARedirectToAnotherServerIsNotFollowed(t *testing.T) {
 	defer other.Close()
 	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
 	defer server.Close()
-	if e := failure(t, at(t, openai.Config{BaseURL: server.URL}), nil); reached.Load() || !strings.Contains(e.Message, other.URL) {
+	if e := failure(t, at(t, options{BaseURL: server.URL}), nil); reached.Load() || !strings.Contains(e.Message, other.URL) {
 		t.Errorf("reached: %v; %v", reached.Load(), e)
 	}
 }
@@ -187,7 +186,7 @@ func TestStalls(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				model := at(t, openai.Config{BaseURL: "http://h.invalid", StallTimeout: 90 * time.Second, HTTPClient: &http.Client{Transport: &c.paced}})
+				model := at(t, options{BaseURL: "http://h.invalid", StallTimeout: 90 * time.Second, HTTPClient: &http.Client{Transport: &c.paced}})
 				slowConsumer := func(llm.Delta) { time.Sleep(time.Hour) }
 				_, err := model.Generate(t.Context(), &llm.Request{}, slowConsumer)
 				if (err != nil) != c.stalls || c.stalls && (!errors.Is(err, llm.ErrUnavailable) || !strings.Contains(err.Error(), "stalled")) {
@@ -202,7 +201,7 @@ func TestCancellationIsNotTheProvidersFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		model := at(t, openai.Config{BaseURL: "http://h.invalid", HTTPClient: &http.Client{Transport: &paced{pieces: []string{events(hello)}}}})
+		model := at(t, options{BaseURL: "http://h.invalid", HTTPClient: &http.Client{Transport: &paced{pieces: []string{events(hello)}}}})
 		if _, err := model.Generate(ctx, &llm.Request{}, func(llm.Delta) { cancel() }); !errors.Is(err, context.Canceled) || errors.Is(err, llm.ErrUnavailable) {
 			t.Errorf("got %v", err)
 		}

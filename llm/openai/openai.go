@@ -5,9 +5,7 @@ package openai
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -18,88 +16,35 @@ import (
 
 const defaultBaseURL = "https://api.openai.com/v1"
 
-// API is a protocol for talking to a model.
-type API string
-
-// The values of [Config.API].
-const (
-	// Chat is the Chat Completions API, which most servers speak.
-	Chat API = "chat"
-	// Responses is the API that OpenAI's current models need for tools.
-	Responses API = "responses"
-)
-
-// Config describes a model. Only Model is required.
-type Config struct {
-	// Model is the name that the server knows the model by.
-	Model string
-	// APIKey is sent as a bearer token, unless it is empty. KeyName is where
-	// it came from, such as a variable, for the error that says to check it.
-	APIKey, KeyName string
-	// BaseURL is OpenAI's own address by default.
-	BaseURL string
-	// Provider is the first half of "provider:name", "openai" by default. The
-	// names of package provider's presets, and their addresses, select that
-	// provider's quirks.
-	Provider string
-	// API is by default Responses at OpenAI's own address, and Chat elsewhere.
-	API API
-
-	// Temperature is left to the server if it is nil, and is not sent to a
-	// model that is known to refuse it.
-	Temperature *float64
-	// MaxTokens limits a reply, reasoning included. 0 leaves it to the server.
-	MaxTokens int
-	// Reasoning is how hard the model thinks: "none", "minimal", "low",
-	// "medium", "high", "xhigh" or "max". Empty leaves it to the server.
-	Reasoning string
-	// Price overrides the built-in price table.
-	Price *llm.Price
-
-	// Headers are added to each request, and replace the driver's own.
-	Headers map[string]string
-	// ExtraBody is merged into each request, object by object. A nil value
-	// removes a field.
-	ExtraBody map[string]any
-	// HTTPClient by default honours HTTPS_PROXY.
-	HTTPClient *http.Client
-	// StallTimeout is the longest silence before or within a reply. The
-	// default is five minutes.
-	StallTimeout time.Duration
-}
-
 // Model is an [llm.Model]. It is safe for concurrent use.
 type Model struct {
 	info        llm.Info
-	api         API
+	api         llm.API
 	dialect     dialect
 	endpoint    *driver.Endpoint
 	temperature *float64
 	maxTokens   int
-	reasoning   string
+	reasoning   llm.Effort
 }
 
-// New checks c and returns its model. It does no I/O.
-func New(c Config) (*Model, error) {
-	c.setDefaults()
-	if c.API == "" {
-		if c.API = Chat; isOpenAI(c.BaseURL) {
-			c.API = Responses
-		}
+// New returns the model that the server knows by this name. opts may be nil.
+// New does no I/O.
+func New(model string, opts *llm.ModelOptions) (*Model, error) {
+	c, d := configure(model, opts)
+	if c.API == "" && isOpenAI(c.BaseURL) {
+		c.API = llm.APIResponses
 	}
-	path := "/chat/completions"
-	if c.API == Responses {
-		path = "/responses"
-	} else if c.API != Chat {
-		return nil, fmt.Errorf("openai: unknown API %q; use %q or %q", c.API, Chat, Responses)
+	switch c.API {
+	case "", llm.APIChat:
+		c.Path = "/chat/completions"
+	case llm.APIResponses:
+		c.Path = "/responses"
+	default:
+		return nil, fmt.Errorf("openai: unknown API %q; use %q or %q", c.API, llm.APIChat, llm.APIResponses)
 	}
-	if err := driver.CheckSettings(c.Temperature, c.MaxTokens, c.Reasoning); err != nil {
-		return nil, fmt.Errorf("openai: %w", err)
-	}
-	d := dialectOf(&c)
-	endpoint, err := c.endpoint(path, d)
+	endpoint, err := driver.New(c)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("openai: %w", err)
 	}
 	price, most := catalog.Lookup(c.Provider, c.Model, time.Now().Year())
 	if price == nil {
@@ -112,25 +57,13 @@ func New(c Config) (*Model, error) {
 	}, nil
 }
 
-func (c *Config) setDefaults() {
-	c.Provider = cmp.Or(c.Provider, "openai")
-	c.BaseURL = cmp.Or(c.BaseURL, defaultBaseURL)
-	c.KeyName = cmp.Or(c.KeyName, "the API key (Config.APIKey, usually from OPENAI_API_KEY)")
-}
-
-func (c *Config) endpoint(path string, d dialect) (*driver.Endpoint, error) {
-	if strings.TrimSpace(c.Model) == "" {
-		return nil, errors.New("openai: no model is named; set Config.Model")
-	}
-	endpoint, err := driver.New(driver.Config{
-		Model: c.Provider + ":" + c.Model, BaseURL: c.BaseURL, Path: path,
-		Key: c.APIKey, KeyName: c.KeyName, UnreachableHint: d.unreachableHint,
-		Headers: c.Headers, ExtraBody: c.ExtraBody, Client: c.HTTPClient, Stall: c.StallTimeout,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("openai: %w", err)
-	}
-	return endpoint, nil
+// configure returns all that an endpoint needs but its Path.
+func configure(model string, opts *llm.ModelOptions) (driver.Config, dialect) {
+	c := driver.Config{ModelOptions: *cmp.Or(opts, new(llm.ModelOptions)), Model: model}
+	c.Provider, c.BaseURL = cmp.Or(c.Provider, "openai"), cmp.Or(c.BaseURL, defaultBaseURL)
+	d := dialectOf(&c)
+	c.KeyNote, c.UnreachableHint = regionNote(c.Provider), d.unreachableHint
+	return c, d
 }
 
 // Info describes the model.
@@ -147,7 +80,7 @@ type decoder interface {
 func (m *Model) Generate(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
 	post := driver.Request{HasFormat: formatMode(req) != llm.FormatPrompt}
 	var dec decoder
-	if m.api == Responses {
+	if m.api == llm.APIResponses {
 		post.Body, dec = m.responsesRequest(req), newResponsesDecoder(emit)
 	} else {
 		post.Body, dec = m.chatRequest(req), newChatDecoder(emit, m.dialect)

@@ -17,7 +17,7 @@ type responsesRequest struct {
 	Temperature *float64                   `json:"temperature,omitempty"`
 	MaxTokens   int                        `json:"max_output_tokens,omitempty"`
 	Text        map[string]responsesFormat `json:"text,omitempty"`
-	Reasoning   map[string]string          `json:"reasoning,omitempty"`
+	Reasoning   map[string]llm.Effort      `json:"reasoning,omitempty"`
 	Include     []string                   `json:"include,omitempty"`
 	Store       bool                       `json:"store"`
 	Stream      bool                       `json:"stream"`
@@ -76,7 +76,7 @@ func (m *Model) responsesRequest(req *llm.Request) *responsesRequest {
 	if !plainModel.MatchString(m.info.Name) {
 		r.Include = []string{"reasoning.encrypted_content"}
 		if m.reasoning != "" {
-			r.Reasoning = map[string]string{"effort": m.reasoning}
+			r.Reasoning = map[string]llm.Effort{"effort": m.reasoning}
 		}
 	}
 	switch formatMode(req) {
@@ -90,7 +90,7 @@ func (m *Model) responsesRequest(req *llm.Request) *responsesRequest {
 	}
 	if choice := req.ToolChoice; choice != "" && len(r.Tools) > 0 {
 		if r.ToolChoice = choice; driver.Forced(choice) && choice != llm.ToolsRequired {
-			r.ToolChoice = map[string]string{"type": "function", "name": choice}
+			r.ToolChoice = map[string]string{"type": "function", "name": string(choice)}
 		}
 	}
 	rules := m.dialect.rules

@@ -7,11 +7,10 @@ import (
 
 	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
-	"github.com/weft/weft/llm/openai"
 )
 
 func openResponses(t testing.TB, wire *drivertest.Wire) llm.Model {
-	return open(t, wire, openai.Config{API: openai.Responses, Model: "gpt-5-mini"})
+	return open(t, wire, "gpt-5-mini", options{API: llm.APIResponses})
 }
 
 const (
@@ -65,13 +64,13 @@ func TestEncryptedReasoningGoesBackToItsModel(t *testing.T) {
 		{"type":"function_call_output","call_id":"a","output":"ok"},
 		{"type":"function_call_output","call_id":"b","output":"ok"}]`)
 
-	send(t, open(t, wire, openai.Config{API: openai.Responses, Model: "gpt-4o-mini"}), drivertest.Answered(message))
+	send(t, open(t, wire, "gpt-4o-mini", options{API: llm.APIResponses}), drivertest.Answered(message))
 	wire.Expect(t, "include", "", "input.1.type", `"message"`)
 }
 
 func TestResponsesSettings(t *testing.T) {
 	wire := &drivertest.Wire{Reply: events(completed)}
-	model := open(t, wire, openai.Config{BaseURL: ownAddress, Model: "gpt-5.6-luna", Reasoning: "low", Temperature: new(0.0)})
+	model := open(t, wire, "gpt-5.6-luna", options{BaseURL: ownAddress, Reasoning: "low", Temperature: new(0.0)})
 	send(t, model, &llm.Request{Tools: twoTools, ToolChoice: "f", MaxTokens: 3, Format: &llm.Format{Mode: llm.FormatSchema, Name: "n", Schema: json.RawMessage(closedSchema)}})
 	wire.Expect(t, "temperature", "", "max_output_tokens", "16", "reasoning.effort", `"low"`, "tool_choice", `{"type":"function","name":"f"}`,
 		"tools.0", `{"type":"function","name":"f","description":"Finds.","strict":false,"parameters":`+closedSchema+`}`,

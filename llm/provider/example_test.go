@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/provider"
 )
 
@@ -12,7 +13,7 @@ func Example() {
 	getenv := func(name string) string { return map[string]string{"DEEPSEEK_API_KEY": "sk-example"}[name] }
 
 	spec, reason := provider.DetectFromEnv(getenv, false)
-	model, err := provider.FromEnv(spec, getenv, &provider.Options{Reasoning: "none"})
+	model, err := provider.FromEnv(spec, getenv, &llm.ModelOptions{Reasoning: "none"})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -16,10 +16,8 @@ type preset struct {
 	// model is a cheap one that calls tools, or "" if only the user can know.
 	model            string
 	keyVars, urlVars []string
-	// keyNote follows the variable's name when a key is refused.
-	keyNote      string
-	local        bool
-	noEmbeddings bool
+	local            bool
+	noEmbeddings     bool
 }
 
 const ollamaHost = "OLLAMA_HOST"
@@ -33,17 +31,13 @@ var presets = []preset{
 	{name: "deepseek", baseURL: "https://api.deepseek.com", model: "deepseek-flash", noEmbeddings: true,
 		keyVars: []string{"DEEPSEEK_API_KEY"}, urlVars: []string{"DEEPSEEK_BASE_URL"}},
 	{name: "qwen", baseURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", model: "qwen-plus",
-		keyVars: []string{"DASHSCOPE_API_KEY", "QWEN_API_KEY"}, urlVars: []string{"DASHSCOPE_BASE_URL", "QWEN_BASE_URL"},
-		keyNote: " (a key from mainland China needs the provider qwen-cn)"},
+		keyVars: []string{"DASHSCOPE_API_KEY", "QWEN_API_KEY"}, urlVars: []string{"DASHSCOPE_BASE_URL", "QWEN_BASE_URL"}},
 	{name: "qwen-cn", baseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", model: "qwen-plus",
-		keyVars: []string{"DASHSCOPE_API_KEY", "QWEN_API_KEY"}, urlVars: []string{"DASHSCOPE_BASE_URL", "QWEN_BASE_URL"},
-		keyNote: " (an international key needs the provider qwen)"},
+		keyVars: []string{"DASHSCOPE_API_KEY", "QWEN_API_KEY"}, urlVars: []string{"DASHSCOPE_BASE_URL", "QWEN_BASE_URL"}},
 	{name: "kimi", baseURL: "https://api.moonshot.ai/v1", model: "kimi-k2.6", noEmbeddings: true,
-		keyVars: []string{"MOONSHOT_API_KEY", "KIMI_API_KEY"}, urlVars: []string{"MOONSHOT_BASE_URL", "KIMI_BASE_URL"},
-		keyNote: " (a key from mainland China needs the provider kimi-cn)"},
+		keyVars: []string{"MOONSHOT_API_KEY", "KIMI_API_KEY"}, urlVars: []string{"MOONSHOT_BASE_URL", "KIMI_BASE_URL"}},
 	{name: "kimi-cn", baseURL: "https://api.moonshot.cn/v1", model: "kimi-k2.6", noEmbeddings: true,
-		keyVars: []string{"MOONSHOT_API_KEY", "KIMI_API_KEY"}, urlVars: []string{"MOONSHOT_BASE_URL", "KIMI_BASE_URL"},
-		keyNote: " (an international key needs the provider kimi)"},
+		keyVars: []string{"MOONSHOT_API_KEY", "KIMI_API_KEY"}, urlVars: []string{"MOONSHOT_BASE_URL", "KIMI_BASE_URL"}},
 	{name: "groq", baseURL: "https://api.groq.com/openai/v1", model: "openai/gpt-oss-120b", noEmbeddings: true,
 		keyVars: []string{"GROQ_API_KEY"}, urlVars: []string{"GROQ_BASE_URL"}},
 	{name: "mistral", baseURL: "https://api.mistral.ai/v1", model: "mistral-small-2603",

@@ -5,9 +5,7 @@ package provider
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/weft/weft/internal/catalog"
 	"github.com/weft/weft/llm"
@@ -18,69 +16,45 @@ import (
 // PricesDate is the day of the built-in prices, which a model's Info reports.
 const PricesDate = catalog.Date
 
-// Options override a preset and the environment. [openai.Config] and
-// [anthropic.Config] describe the fields of the same names.
-type Options struct {
-	APIKey string
-	// KeyVar is the variable that holds the key, in place of the preset's.
-	KeyVar  string
-	BaseURL string
-	// API is "chat" or "responses". Anthropic has no choice.
-	API string
-
-	Temperature *float64
-	MaxTokens   int
-	// Reasoning is "none", "minimal", "low", "medium", "high", "xhigh" or "max".
-	Reasoning string
-	// NoCache turns Anthropic's prompt caching off.
-	NoCache bool
-	Price   *llm.Price
-
-	Headers      map[string]string
-	ExtraBody    map[string]any
-	HTTPClient   *http.Client
-	StallTimeout time.Duration
-}
-
 // FromEnv returns the model that spec names as "provider:name". The name may
-// hold colons. getenv is usually [os.Getenv], and opts may be nil. It does no I/O.
-func FromEnv(spec string, getenv func(string) string, opts *Options) (llm.Model, error) {
-	c, err := configure(spec, getenv, opts)
+// hold colons. getenv is usually [os.Getenv]. opts, which may be nil, override
+// the preset and the environment. FromEnv does no I/O.
+func FromEnv(spec string, getenv func(string) string, opts *llm.ModelOptions) (llm.Model, error) {
+	p, name, err := parse(spec)
 	if err != nil {
 		return nil, err
 	}
+	if opts, err = p.configure(name, getenv, opts); err != nil {
+		return nil, err
+	}
 	var model llm.Model
-	switch {
-	case c.Provider != "anthropic":
-		model, err = openai.New(c)
-	case c.API != "":
-		return nil, fmt.Errorf("provider: anthropic has no API %q; leave the API unset", c.API)
-	default:
-		model, err = anthropic.New(anthropic.Config{
-			Model: c.Model, APIKey: c.APIKey, KeyName: c.KeyName, BaseURL: c.BaseURL,
-			Temperature: c.Temperature, MaxTokens: c.MaxTokens, Reasoning: c.Reasoning, NoCache: opts != nil && opts.NoCache, Price: c.Price,
-			Headers: c.Headers, ExtraBody: c.ExtraBody, HTTPClient: c.HTTPClient, StallTimeout: c.StallTimeout,
-		})
+	if p.name == "anthropic" {
+		model, err = anthropic.New(name, opts)
+	} else {
+		model, err = openai.New(name, opts)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("provider: %s:%s: %w", c.Provider, c.Model, err)
+		return nil, fmt.Errorf("provider: %s:%s: %w", p.name, name, err)
 	}
 	return model, nil
 }
 
 // EmbedderFromEnv is [FromEnv] for an embedding model, such as
 // "openai:text-embedding-3-small" or "ollama:nomic-embed-text".
-func EmbedderFromEnv(spec string, getenv func(string) string, opts *Options) (*openai.Embedder, error) {
-	if p, _, err := parse(spec); err == nil && p.noEmbeddings {
-		return nil, fmt.Errorf("provider: %s has no embedding models; use one such as openai:text-embedding-3-small, qwen:text-embedding-v4 or ollama:nomic-embed-text", p.name)
-	}
-	c, err := configure(spec, getenv, opts)
+func EmbedderFromEnv(spec string, getenv func(string) string, opts *llm.ModelOptions) (*openai.Embedder, error) {
+	p, name, err := parse(spec)
 	if err != nil {
 		return nil, err
 	}
-	embedder, err := openai.NewEmbedder(c)
+	if p.noEmbeddings {
+		return nil, fmt.Errorf("provider: %s has no embedding models; use one such as openai:text-embedding-3-small, qwen:text-embedding-v4 or ollama:nomic-embed-text", p.name)
+	}
+	if opts, err = p.configure(name, getenv, opts); err != nil {
+		return nil, err
+	}
+	embedder, err := openai.NewEmbedder(name, opts)
 	if err != nil {
-		return nil, fmt.Errorf("provider: %s:%s: %w", c.Provider, c.Model, err)
+		return nil, fmt.Errorf("provider: %s:%s: %w", p.name, name, err)
 	}
 	return embedder, nil
 }
@@ -104,32 +78,25 @@ func parse(spec string) (*preset, string, error) {
 		spec, strings.Join(names, ", "))
 }
 
-func configure(spec string, getenv func(string) string, opts *Options) (openai.Config, error) {
-	p, name, err := parse(spec)
-	if err != nil {
-		return openai.Config{}, err
-	}
-	o := cmp.Or(opts, &Options{})
+// configure returns a copy of opts with the provider, its address and its key.
+func (p *preset) configure(model string, getenv func(string) string, opts *llm.ModelOptions) (*llm.ModelOptions, error) {
+	o := *cmp.Or(opts, new(llm.ModelOptions))
 	address, err := p.address(getenv, o.BaseURL)
 	if err != nil {
-		return openai.Config{}, fmt.Errorf("provider: %w", err)
+		return nil, fmt.Errorf("provider: %w", err)
 	}
-	key, keyName := o.APIKey, "the API key in the model's settings"
-	if key == "" {
-		keyVars := p.keyVars
-		if o.KeyVar != "" {
-			keyVars = []string{o.KeyVar}
-		}
-		key, keyName = firstSet(getenv, keyVars)
-		if key == "" && (o.KeyVar != "" || p.needsKey(address) && len(o.Headers) == 0) {
-			return openai.Config{}, fmt.Errorf("provider: %w", missingKey{p.name + ":" + name, keyName})
-		}
+	if o.Provider, o.BaseURL = p.name, address; o.APIKey != "" {
+		o.KeyVar = ""
+		return &o, nil
 	}
-	return openai.Config{
-		Provider: p.name, Model: name, APIKey: key, KeyName: keyName + p.keyNote, BaseURL: address, API: openai.API(o.API),
-		Temperature: o.Temperature, MaxTokens: o.MaxTokens, Reasoning: o.Reasoning, Price: o.Price,
-		Headers: o.Headers, ExtraBody: o.ExtraBody, HTTPClient: o.HTTPClient, StallTimeout: o.StallTimeout,
-	}, nil
+	keyVars, required := p.keyVars, p.needsKey(address) && len(o.Headers) == 0
+	if o.KeyVar != "" {
+		keyVars, required = []string{o.KeyVar}, true
+	}
+	if o.APIKey, o.KeyVar = firstSet(getenv, keyVars); o.APIKey == "" && required {
+		return nil, fmt.Errorf("provider: %w", missingKey{p.name + ":" + model, o.KeyVar})
+	}
+	return &o, nil
 }
 
 // missingKey is an [llm.ErrAuth] that no provider had to be asked for.

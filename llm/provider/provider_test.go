@@ -24,7 +24,7 @@ func env(settings string) func(string) string {
 }
 
 // refused makes a call that ends at a transport which refuses the key.
-func refused(t *testing.T, spec, settings string, opts provider.Options) (*drivertest.Wire, llm.Info, error) {
+func refused(t *testing.T, spec, settings string, opts llm.ModelOptions) (*drivertest.Wire, llm.Info, error) {
 	t.Helper()
 	wire := &drivertest.Wire{Status: 401}
 	opts.HTTPClient = wire.Client()
@@ -54,7 +54,7 @@ func TestPresets(t *testing.T) {
 		{"vllm:m", "VLLM_API_KEY", "http://127.0.0.1:8000/v1" + chat},
 		{"llamacpp:m", "LLAMA_API_KEY", "http://127.0.0.1:8080/v1" + chat},
 	} {
-		wire, info, err := refused(t, c.spec, c.keyVar+"=the-key", provider.Options{})
+		wire, info, err := refused(t, c.spec, c.keyVar+"=the-key", llm.ModelOptions{})
 		if r := wire.Request; r.URL.String() != c.url || !strings.Contains(fmt.Sprint(r.Header), "the-key") || info.String() != c.spec || wire.At("model") != info.Name {
 			t.Errorf("%s is %s, and posts to %s with %v", c.spec, info, r.URL, r.Header)
 		}
@@ -65,7 +65,7 @@ func TestPresets(t *testing.T) {
 }
 
 func TestOpenAIAtAnotherAddress(t *testing.T) {
-	wire, info, err := refused(t, "openai:gpt-4o-mini", "OPENAI_BASE_URL=http://h.invalid/v1", provider.Options{})
+	wire, info, err := refused(t, "openai:gpt-4o-mini", "OPENAI_BASE_URL=http://h.invalid/v1", llm.ModelOptions{})
 	if wire.Request.URL.Path != "/v1/chat/completions" || info.Price.Input != 0.15 || info.Format != llm.FormatSchema || info.MaxTokens != 16384 {
 		t.Errorf("%+v posts to %s", info, wire.Request.URL)
 	}
@@ -77,7 +77,7 @@ func TestOpenAIAtAnotherAddress(t *testing.T) {
 func TestOptionsOverrideTheEnvironment(t *testing.T) {
 	for _, name := range []string{"deepseek", "anthropic"} {
 		price := &llm.Price{Input: 7}
-		wire, info, _ := refused(t, name+":m", "DEEPSEEK_API_KEY=no ANTHROPIC_API_KEY=no MINE=the-key DEEPSEEK_BASE_URL=http://no.invalid", provider.Options{
+		wire, info, _ := refused(t, name+":m", "DEEPSEEK_API_KEY=no ANTHROPIC_API_KEY=no MINE=the-key DEEPSEEK_BASE_URL=http://no.invalid", llm.ModelOptions{
 			KeyVar: "MINE", BaseURL: "http://h.invalid", Temperature: new(0.0), MaxTokens: 9, Price: price,
 			Headers: map[string]string{"X-Team": "a"}, ExtraBody: map[string]any{"top_p": 1},
 		})
@@ -172,7 +172,7 @@ func TestDetect(t *testing.T) {
 func TestDefaultModelsHaveAPrice(t *testing.T) {
 	for _, s := range provider.ListFromEnv(env("")) {
 		if s.DefaultModel != "" && s.Name != "openrouter" {
-			if _, info, _ := refused(t, s.Name+":"+s.DefaultModel, "", provider.Options{APIKey: "key"}); info.Price == nil {
+			if _, info, _ := refused(t, s.Name+":"+s.DefaultModel, "", llm.ModelOptions{APIKey: "key"}); info.Price == nil {
 				t.Errorf("%s has no price", info)
 			}
 		}
@@ -181,7 +181,7 @@ func TestDefaultModelsHaveAPrice(t *testing.T) {
 
 func TestEmbedder(t *testing.T) {
 	wire := &drivertest.Wire{Reply: `{"data":[{"embedding":[0.5]}]}`}
-	embedder, err := provider.EmbedderFromEnv("ollama:e", env("OLLAMA_HOST=h.invalid"), &provider.Options{HTTPClient: wire.Client()})
+	embedder, err := provider.EmbedderFromEnv("ollama:e", env("OLLAMA_HOST=h.invalid"), &llm.ModelOptions{HTTPClient: wire.Client()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -41,7 +41,7 @@ type Item struct {
 	// Blocks are a reply's Text, once it has been rendered.
 	Blocks    []markdown.Node `json:"blocks,omitempty"`
 	Reasoning string          `json:"reasoning,omitempty"`
-	Limit     string          `json:"limit,omitempty"`
+	Limit     llm.Limit       `json:"limit,omitempty"`
 	Images    []llm.Image     `json:"images,omitempty"`
 	// Args are a tool's arguments, or the task of a handoff.
 	Args     string    `json:"args,omitempty"`
@@ -138,7 +138,7 @@ func (g *gatherer) writes(writes []journal.Write, worker string) {
 			var results map[string]agent.SubtaskResult
 			if g.plan != nil && jsonx.Unmarshal(w.Value, &results) == nil {
 				for i, sub := range g.plan.Subtasks {
-					g.plan.Subtasks[i].Status = cmp.Or(results[sub.ID].Status, sub.Status)
+					g.plan.Subtasks[i].Status = cmp.Or(string(results[sub.ID].Status), sub.Status)
 				}
 			}
 		}

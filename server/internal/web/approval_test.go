@@ -28,7 +28,7 @@ func refunder(role string) agent.Config {
 func TestANestedAgentsWordsAndCardSurviveAReload(t *testing.T) {
 	team, err := agent.NewSupervisor(agent.SupervisorConfig{
 		Workers: []agent.Worker{{Name: "billing", Description: "Refunds.", Agent: serving(t, refunder("")).Graphs["assistant"].App}},
-		Router: func(_ context.Context, s agent.TeamState) (agent.Route, error) {
+		Router: func(_ context.Context, s agent.SupervisorState) (agent.Route, error) {
 			if len(s.Assignments) > 0 {
 				return agent.Route{Next: agent.Finish}, nil
 			}

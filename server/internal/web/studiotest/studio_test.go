@@ -160,7 +160,7 @@ func TestTheTraceShowsEachCallAndTheExportReplays(t *testing.T) {
 	page.Eval(`fetch(document.querySelector(".studio-bar a[download]").href).then((answer) => answer.text())`, &file)
 	path := filepath.Join(t.TempDir(), "thread.json")
 	must(t, os.WriteFile(path, []byte(file), 0o600))
-	wefttest.Replay(t, forecaster(t, "not asked again"), path)
+	wefttest.Replay(t, forecaster(t, "not asked again"), path, nil)
 
 	// An edit of one message of a conversation leaves the others as they are.
 	page.Click(".tabs a", "State")
