@@ -57,13 +57,11 @@ func (c Config) Enabled() bool {
 	return len(c.APIKeys) > 0 || len(c.Claims) > 0 || slices.ContainsFunc(settings, func(s string) bool { return s != "" })
 }
 
-// New returns the Func that verifies requests as cfg says, or nil if cfg is not
-// [Config.Enabled]. It does no I/O: an issuer's keys are fetched when a token
-// first needs them. The Func is safe for concurrent use.
+// New returns the Func that verifies requests as cfg says. It fails if cfg has
+// nothing to verify a token with, so a secret from an unset variable never
+// leaves a server open. It does no I/O: an issuer's keys are fetched when a
+// token first needs them. The Func is safe for concurrent use.
 func New(cfg Config) (Func, error) {
-	if !cfg.Enabled() {
-		return nil, nil
-	}
 	for _, name := range []string{cfg.Header, cfg.Cookie} {
 		if name != "" && !httpguts.ValidHeaderFieldName(name) {
 			return nil, fmt.Errorf("auth: %q cannot name a header or a cookie; give the name alone, such as X-Token", name)
@@ -79,8 +77,7 @@ func New(cfg Config) (Func, error) {
 	}
 	takesJWTs := len(jwts.algorithms) > 0
 	if !takesJWTs && len(keys) == 0 {
-		return nil, errors.New("auth: there are auth settings, but nothing to verify a token with; " +
-			"set a JWT secret, a public key, an issuer's URL or API keys")
+		return nil, errors.New("auth: there is nothing to verify a token with; set a JWT secret, a public key, an issuer's URL or API keys")
 	}
 	return func(r *http.Request) (Identity, error) {
 		token, err := findToken(r, cfg.Header, cfg.Cookie)

@@ -16,10 +16,10 @@ import (
 	"github.com/weft/weft/server/auth"
 )
 
-func TestNoSettingsMeanNoAuth(t *testing.T) {
-	cfg := auth.Config{HTTPClient: &http.Client{}}
-	if verify, err := auth.New(cfg); cfg.Enabled() || verify != nil || err != nil {
-		t.Errorf("Enabled is %v, and New gave %p, %v", cfg.Enabled(), verify, err)
+func TestAnEmptyConfigIsNeverAnOpenServer(t *testing.T) {
+	cfg := auth.Config{JWTSecret: "", HTTPClient: &http.Client{}}
+	if _, err := auth.New(cfg); cfg.Enabled() || err == nil || !strings.Contains(err.Error(), "nothing to verify") {
+		t.Errorf("Enabled is %v, and New gave %v", cfg.Enabled(), err)
 	}
 }
 

@@ -246,3 +246,10 @@ func TestOnlyAnIssuersPublicSigningKeysCount(t *testing.T) {
 	refused(t, verify, sign("EdDSA", leaked, siteClaims), "usable keys")
 	refused(t, verify, hs256(siteClaims), "signed with HS256")
 }
+
+func TestAFlawedCertificateDoesNotSpoilItsKey(t *testing.T) {
+	key := newEd25519()
+	members := must(jose.JSONWebKey{Key: key.Public()}.MarshalJSON())[1:]
+	verify := site(t, siteDiscovery, `{"keys":[null,7,{"x5c":["AAAA"],"x5t":"not base64!",`+string(members)+"]}")
+	accepted(t, verify, sign("EdDSA", key, siteClaims), "a")
+}

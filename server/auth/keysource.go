@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -135,7 +136,7 @@ func parseKeySet(document []byte) ([]key, error) {
 	var keys []key
 	for _, raw := range set.Keys {
 		var jwk jose.JSONWebKey
-		if jwk.UnmarshalJSON(raw) != nil || jwk.Use != "" && jwk.Use != "sig" {
+		if jwk.UnmarshalJSON(withoutCertificates(raw)) != nil || jwk.Use != "" && jwk.Use != "sig" {
 			continue
 		}
 		k, err := newPublicKey(jwk.Key)
@@ -153,4 +154,15 @@ func parseKeySet(document []byte) ([]key, error) {
 		keys = append(keys, k)
 	}
 	return keys, nil
+}
+
+// withoutCertificates drops the members of a JWK that repeat its key as X.509.
+// Nothing checks them, and go-jose refuses a good key for a flaw in them, such
+// as the negative serial numbers that WSO2's issuers have published.
+func withoutCertificates(jwk []byte) []byte {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(jwk, &members) // what is no object stays no key
+	maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, "x5") })
+	jwk, _ = json.Marshal(members) // they were decoded from JSON
+	return jwk
 }
