@@ -122,12 +122,16 @@ func (s *span) setUsage(u store.Usage) {
 	}
 }
 
+// wellKnownProviders holds the conventions' names where they differ from Weft's.
+var wellKnownProviders = map[string]string{"gemini": "gcp.gemini", "mistral": "mistral_ai", "kimi": "moonshot_ai", "kimi-cn": "moonshot_ai"}
+
 func (t *tree) describeModel(s, graph *span, c *weft.RecordedCall, req llm.Request, conversation []any) {
 	model, _ := c.Notes["model"].(string)
 	provider, name, _ := strings.Cut(model, ":")
 	s.kind = trace.SpanKindClient
 	s.operation("chat", "gen_ai.request.model", name)
 	s.classify("llm", "generation")
+	provider = cmp.Or(wellKnownProviders[provider], provider)
 	s.set(text("gen_ai.provider.name", provider), text("gen_ai.system", provider)) // LangSmith documents the older name
 	if req.Agent != "" {
 		s.set(text("gen_ai.agent.name", req.Agent))
@@ -171,7 +175,7 @@ func (t *tree) describeReply(s *span, resp *llm.Response) {
 	s.set(attribute.StringSlice("gen_ai.response.finish_reasons", []string{reason}))
 	for _, part := range []attribute.KeyValue{
 		attribute.Int("gen_ai.usage.cache_read.input_tokens", resp.Usage.CachedTokens),
-		attribute.Int("gen_ai.usage.cache_creation.input_tokens", resp.Usage.CacheWriteTokens),
+		attribute.Int("gen_ai.usage.cache_write.input_tokens", resp.Usage.CacheWriteTokens),
 		attribute.Int("gen_ai.usage.reasoning.output_tokens", resp.Usage.ReasoningTokens),
 	} {
 		if part.Value.AsInt64() > 0 {

@@ -47,6 +47,7 @@ func TestAddresses(t *testing.T) {
 		"/v1/traces":                 r.env(),
 		"/exact":                     {"OTEL_EXPORTER_OTLP_ENDPOINT": r.URL, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": r.URL + "/exact"},
 		"/api/v1/otel/v1/traces":     {"LANGSMITH_TRACING": "true", "LANGSMITH_API_KEY": "k", "LANGSMITH_ENDPOINT": r.URL + "/api"},
+		"/eu/otel/v1/traces":         {"LANGCHAIN_TRACING_V2": "true", "LANGCHAIN_API_KEY": "k", "LANGCHAIN_ENDPOINT": r.URL + "/eu"},
 		"/api/public/otel/v1/traces": {"LANGFUSE_PUBLIC_KEY": "p", "LANGFUSE_SECRET_KEY": "s", "LANGFUSE_BASE_URL": r.URL, "LANGFUSE_HOST": r.URL + "/old"},
 	} {
 		succeed(t, env, greeter(), "hi")
@@ -69,6 +70,7 @@ func TestNothingIsSentUnlessItIsSetUp(t *testing.T) {
 	for _, env := range []vars{
 		{},
 		{"LANGSMITH_API_KEY": "k", "LANGSMITH_ENDPOINT": r.URL},
+		{"LANGSMITH_API_KEY": "k", "LANGSMITH_ENDPOINT": r.URL, "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "true"},
 		{"OTEL_EXPORTER_OTLP_ENDPOINT": r.URL, "OTEL_SDK_DISABLED": "true"},
 		{"OTEL_EXPORTER_OTLP_ENDPOINT": r.URL, "OTEL_TRACES_EXPORTER": "none"},
 		{"LANGFUSE_HOST": r.URL, "LANGFUSE_PUBLIC_KEY": "p", "LANGFUSE_SECRET_KEY": "s", "LANGFUSE_TRACING_ENABLED": "False"},

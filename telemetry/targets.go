@@ -67,23 +67,28 @@ func (e *environment) tls() *tls.Config {
 	return config
 }
 
+// langSmithName returns the variable that holds a setting of LangSmith's, whose
+// own clients also read each under an older prefix.
+func (e *environment) langSmithName(setting string) string {
+	return e.first("LANGSMITH_"+setting, "LANGCHAIN_"+setting, "LANGSMITH_"+setting)
+}
+
 func (e *environment) langSmith() *otlp.Target {
-	if !e.is("LANGSMITH_TRACING", "true", "1") {
+	tracing, key := e.first("LANGSMITH_TRACING", e.langSmithName("TRACING_V2")), e.langSmithName("API_KEY")
+	if !e.is(tracing, "true", "1") {
 		return nil
 	}
-	if e.get("LANGSMITH_API_KEY") == "" {
-		e.failf("LANGSMITH_TRACING is on, but LANGSMITH_API_KEY is not set; set it, or turn tracing off")
+	if e.get(key) == "" {
+		e.failf("%s is on, but %s is not set; set it, or turn tracing off", tracing, key)
 	}
-	t := e.target("LANGSMITH_ENDPOINT", "https://api.smith.langchain.com", "LANGSMITH_API_KEY")
+	t := e.target(e.langSmithName("ENDPOINT"), "https://api.smith.langchain.com", key)
 	if strings.HasSuffix(strings.TrimRight(t.URL.Path, "/"), "/api") { // self-hosted
 		t.URL = t.URL.JoinPath("v1")
 	}
 	t.URL, t.DropsOrphans = t.URL.JoinPath("otel/v1/traces"), true
-	for name, header := range map[string]string{
-		"LANGSMITH_API_KEY": "X-Api-Key", "LANGSMITH_PROJECT": "Langsmith-Project", "LANGSMITH_WORKSPACE_ID": "X-Tenant-Id",
-	} {
-		if value := e.get(name); value != "" {
-			e.header(t, name, header, value)
+	for setting, header := range map[string]string{"API_KEY": "X-Api-Key", "PROJECT": "Langsmith-Project", "WORKSPACE_ID": "X-Tenant-Id"} {
+		if name := e.langSmithName(setting); e.get(name) != "" {
+			e.header(t, name, header, e.get(name))
 		}
 	}
 	return t

@@ -276,3 +276,15 @@ func TestARunThatIsNotRecordedIsNotListenedTo(t *testing.T) {
 		equal(t, "listens", opts.Trace != nil, false)
 	}
 }
+
+func TestAProviderAndItsCacheHaveTheConventionsNames(t *testing.T) {
+	r := newReceiver(t)
+	reply := llmtest.Say("Hello.")
+	reply.Usage = llm.Usage{InputTokens: 9, OutputTokens: 1, CacheWriteTokens: 5}
+	succeed(t, r.env(), newAgent("a", renamed{llmtest.Script(reply)}), "hi")
+	has(t, r.named("chat m")[0], vars{"gen_ai.provider.name": "moonshot_ai", "gen_ai.usage.cache_write.input_tokens": "5"})
+}
+
+type renamed struct{ llm.Model }
+
+func (renamed) Info() llm.Info { return llm.Info{Provider: "kimi", Name: "m"} }
