@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,15 @@ const (
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
+// drafts are the values of $schema that the checker knows.
+var drafts = []string{"", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"}
+
 // Validate reports why providers would refuse the tool, or it could not run.
 func (t *Tool) Validate() error {
-	var object struct{ Type any }
+	var object struct {
+		Type  any
+		Draft string `json:"$schema"`
+	}
 	switch {
 	case t == nil:
 		return errors.New("tool: a tool is nil")
@@ -38,6 +45,8 @@ func (t *Tool) Validate() error {
 		return fmt.Errorf("tool: %s has no Run function", t.Name)
 	case json.Unmarshal(t.Schema, &object) != nil || object.Type != "object":
 		return fmt.Errorf(`tool: the arguments of %s must be a struct, or a schema with "type": "object"`, t.Name)
+	case !slices.Contains(drafts, object.Draft):
+		return fmt.Errorf(`tool: the schema of %s follows %q, under which no arguments can be checked; remove its "$schema"`, t.Name, object.Draft)
 	}
 	return nil
 }
@@ -155,6 +164,9 @@ func (t *Tool) run(ctx context.Context, args json.RawMessage) (Result, error) {
 	}
 	if out.err != nil && ctx.Err() == nil && limited.Err() != nil && !weft.Halts(ctx, out.err) {
 		out.err = fmt.Errorf("the tool timed out after %v", limit.Round(time.Millisecond))
+		if t.AtMostOnce {
+			out.err = fmt.Errorf("%w; check whether it took effect before you repeat it", out.err)
+		}
 	}
 	return out.result, out.err
 }

@@ -74,6 +74,14 @@ func TestAToolsOwnFailureIsItsResult(t *testing.T) {
 	}
 }
 
+func TestTheModelIsWarnedBeforeItRepeatsWhatTimedOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := returning(func(ctx context.Context) (string, error) { <-ctx.Done(); return "", ctx.Err() })
+		f.AtMostOnce = true
+		expect(t, f, "", true, "timed out after 2m0s; check whether it took effect")
+	})
+}
+
 func TestWhatIsForTheEnginePassesThrough(t *testing.T) {
 	for _, want := range []error{weft.ErrInterrupted, weft.ErrBudget, weft.ErrStore, context.Canceled} {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -144,7 +152,8 @@ func TestValidateNamesTheMistake(t *testing.T) {
 	run := func(context.Context, json.RawMessage) (tool.Result, error) { return tool.Result{}, nil }
 	for want, f := range map[string]*tool.Tool{
 		"is nil": nil, "cannot name a tool": {Name: "查询", Run: run}, "no Run": {Name: "f"},
-		"must be a struct": tool.New("f", "", func(context.Context, string) (string, error) { return "", nil }),
+		`remove its "$schema"`: {Name: "f", Run: run, Schema: []byte(`{"$schema":"http://json-schema.org/draft-04/schema#","type":"object"}`)},
+		"must be a struct":     tool.New("f", "", func(context.Context, string) (string, error) { return "", nil }),
 	} {
 		if err := f.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

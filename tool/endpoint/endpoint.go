@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -73,25 +72,24 @@ func (p *parameters) allows(name string) bool {
 	return declared || p.Additional != nil && string(p.Additional) != "false"
 }
 
-var toolName = regexp.MustCompile(`^[\w-]{1,64}$`)
-
 // New checks cfg and returns the tool. It sends no request. A response whose
 // status is not 2xx gives a result with IsError, the status and the body.
 func New(cfg Config) (*tool.Tool, error) {
-	if !toolName.MatchString(cfg.Name) {
-		return nil, fmt.Errorf("endpoint: the name %q is not valid; use 1 to 64 letters, digits, underscores or hyphens", cfg.Name)
-	}
 	cfg.Method = strings.ToUpper(cmp.Or(cfg.Method, http.MethodGet))
 	cfg.MaxResponse = cmp.Or(cfg.MaxResponse, 1<<20)
 	e := &endpoint{cfg: cfg, client: remote.Client(cfg.HTTPClient)}
 	if err := e.prepare(); err != nil {
 		return nil, fmt.Errorf("endpoint: %s: %w", cfg.Name, err)
 	}
-	return &tool.Tool{
+	t := &tool.Tool{
 		Name: cfg.Name, Description: cfg.Description, Schema: e.cfg.Schema, Run: e.run,
 		Timeout:    cmp.Or(cfg.Timeout, 30*time.Second),
 		AtMostOnce: !cfg.Idempotent && (cfg.Method == http.MethodPost || cfg.Method == http.MethodPatch),
-	}, nil
+	}
+	if err := t.Validate(); err != nil {
+		return nil, fmt.Errorf("endpoint: %w", err)
+	}
+	return t, nil
 }
 
 func (e *endpoint) prepare() (err error) {

@@ -108,9 +108,9 @@ func TestResponses(t *testing.T) {
 		{reply(200, "image/png", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"), "[16 bytes of image/png, not shown]"},
 		{reply(200, "text/plain", strings.Repeat("茶", 1<<20)), "茶茶\n[the response was cut at 4000 bytes]"},
 		{reply(204, "", ""), "HTTP 204 No Content"},
-		{reply(401, "text/plain", "bad key "+token), "HTTP 401 Unauthorized\nbad key [hidden]"},
+		{reply(401, "text/plain", "bad key "+token), "HTTP 401 Unauthorized\nbad key [redacted]"},
 		{reply(500, "text/html", strings.Repeat("茶", 1000)), "茶…"},
-		{redirect(307, "/new"), "POST [hidden]"},
+		{redirect(307, "/new"), "POST [redacted]"},
 		{redirect(302, "/new"), "configure the final URL"},
 		{redirect(307, "/loop"), "configure the final URL"},
 		{redirect(307, elsewhere), "configure the final URL"},
@@ -129,7 +129,7 @@ func TestResponses(t *testing.T) {
 func TestBadConfigNamesTheFixAndNoSecret(t *testing.T) {
 	base := serve(t, echo)
 	for want, change := range map[string]func(*endpoint.Config){
-		"1 to 64 letters":     func(c *endpoint.Config) { c.Name = "查订单" },
+		"1 to 64 ASCII":       func(c *endpoint.Config) { c.Name = "查订单" },
 		"no description":      func(c *endpoint.Config) { c.Description = "" },
 		"use GET, POST":       func(c *endpoint.Config) { c.Method = "FETCH" },
 		"negative":            func(c *endpoint.Config) { c.MaxResponse = -1 },

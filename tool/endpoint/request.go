@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/internal/remote"
 )
 
 func (e *endpoint) run(ctx context.Context, args json.RawMessage) (tool.Result, error) {
@@ -33,10 +33,7 @@ func (e *endpoint) call(ctx context.Context, args json.RawMessage) (tool.Result,
 	}
 	resp, err := e.client.Do(req)
 	if err != nil {
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-		return tool.Result{}, fmt.Errorf("no answer from %s, which may or may not have acted: %w; check that it is running and reachable", req.URL.Host, err)
+		return tool.Result{}, fmt.Errorf("no answer from %s, which may or may not have acted: %w; check that it is running and reachable", req.URL.Host, remote.Cause(err))
 	}
 	defer resp.Body.Close()
 	return e.result(resp)

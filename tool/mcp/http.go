@@ -2,8 +2,13 @@ package mcp
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/weft/weft/tool/internal/remote"
 )
@@ -40,7 +45,14 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header[name] = values
 	}
 	resp, err := t.next.RoundTrip(req)
-	if s, ok := req.Context().Value(statusKey{}).(*status); ok && err == nil && req.Method == http.MethodPost {
+	if err != nil {
+		return nil, err
+	}
+	// The SDK bounds each event of a stream, but reads any other body whole.
+	if resp.StatusCode/100 != 2 || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		resp.Body = &boundedBody{resp.Body, sdk.DefaultMaxEventSize}
+	}
+	if s, ok := req.Context().Value(statusKey{}).(*status); ok && req.Method == http.MethodPost {
 		first := s.code.Swap(int32(resp.StatusCode)) == 0
 		// The protocol says 404, but many servers answer an unknown session with 400.
 		refused := resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusBadRequest
@@ -48,5 +60,18 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			s.forgotten.Store(true)
 		}
 	}
-	return resp, err
+	return resp, nil
+}
+
+type boundedBody struct {
+	io.ReadCloser
+	left int
+}
+
+func (b *boundedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.left -= n; b.left < 0 {
+		return n, fmt.Errorf("the reply is larger than %d MiB; ask for less", sdk.DefaultMaxEventSize>>20)
+	}
+	return n, err
 }

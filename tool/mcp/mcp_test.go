@@ -104,7 +104,7 @@ func TestToolsAreListedAndCalled(t *testing.T) {
 		for name, want := range map[string]string{
 			"add":        `{"sum":5}`,
 			"files_read": "files_read",
-			"fail":       "no access for [hidden]",
+			"fail":       "no access for [redacted]",
 			"empty":      "[the tool returned nothing]",
 			"structured": "Found one.\n{\"id\":9007199254740993}",
 			"media":      "[3 bytes of image/png, not shown]\n[a](file:///a)\nfile:///b:\n你好",
@@ -154,7 +154,7 @@ func TestChildGetsLittleEnvironmentAndEndsAtClose(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "not-for-servers")
 	client, tools := connect(t, stdio("stdio"))
 	env := must(tools["env"].Run(t.Context(), nil)).Content
-	if strings.Contains(env, "OPENAI") || !strings.Contains(env, "PATH=") || !strings.Contains(env, "API_KEY=[hidden]") {
+	if strings.Contains(env, "OPENAI") || !strings.Contains(env, "PATH=") || !strings.Contains(env, "API_KEY=[redacted]") {
 		t.Errorf("the environment is\n%s", env)
 	}
 	child := must(os.FindProcess(must(strconv.Atoi(must(tools["pid"].Run(t.Context(), nil)).Content))))
@@ -179,20 +179,28 @@ func TestConnectNamesCauseAndFix(t *testing.T) {
 	defer redirect.Close()
 	hangUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer hangUp.Close()
+	endless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 1<<20))
+		}
+	}))
+	defer endless.Close()
 	for _, c := range []struct {
 		cfg  mcp.Config
 		want string
 	}{
 		{mcp.Config{}, "either a command or a URL"},
 		{mcp.Config{Command: "no-such-server --flag"}, "arguments apart"},
-		{stdio("broken"), "bad key [hidden]"},
-		{mcp.Config{Command: os.Args[0], Env: map[string]string{"SERVE": "broken"}, Args: []string{"--token", token}}, "--token [hidden]"},
+		{stdio("broken"), "bad key [redacted]"},
+		{mcp.Config{Command: os.Args[0], Env: map[string]string{"SERVE": "broken"}, Args: []string{"--token", token}}, "--token [redacted]"},
 		{mcp.Config{Command: os.Args[0], Env: stdio("silent").Env, StartTimeout: 50 * time.Millisecond}, "more than 50ms"},
 		{mcp.Config{URL: good.URL}, "check the credentials"},
 		{mcp.Config{URL: good.URL, Headers: good.Headers, Allow: []string{"sum"}}, `no tool "sum"; allow some of: add,`},
 		{mcp.Config{URL: good.URL, Headers: map[string]string{"A": token + "\nB: c"}}, "line break"},
 		{mcp.Config{URL: redirect.URL, Headers: good.Headers}, "final URL"},
 		{mcp.Config{URL: hangUp.URL + "?k=" + token}, "server is running"},
+		{mcp.Config{URL: endless.URL}, "larger than 16 MiB"},
 		{mcp.Config{URL: token}, "not valid"},
 	} {
 		_, err := mcp.Connect(t.Context(), c.cfg)

@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft/internal/netguard"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/internal/prose"
+	"github.com/weft/weft/tool/internal/remote"
 )
 
 const (
@@ -114,9 +115,9 @@ func parseURL(raw string) (*url.URL, error) {
 	if raw = strings.TrimSpace(raw); !strings.Contains(raw, "://") {
 		raw = "https://" + raw
 	}
-	u, err := url.Parse(raw)
+	u, err := remote.ParseURL(raw)
 	switch {
-	case err != nil || len(raw) > maxURL || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+	case err != nil || len(raw) > maxURL:
 		return nil, fmt.Errorf("the url is not a web address; give one that starts with http:// or https://, of at most %d bytes", maxURL)
 	case u.User != nil:
 		return nil, errors.New("the url holds a user name or password; give it without them")
@@ -148,7 +149,7 @@ func (r *reader) download(ctx context.Context, target *url.URL) (*document, erro
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("User-Agent", cmp.Or(r.UserAgent, "Mozilla/5.0 (compatible; Weft; +https://github.com/weft/weft)"))
+	req.Header.Set("User-Agent", cmp.Or(r.UserAgent, remote.UserAgent))
 	req.Header.Set("Accept", "text/html, text/*;q=0.9, */*;q=0.5")
 	resp, err := r.client.Do(req)
 	if err != nil {
@@ -175,10 +176,7 @@ func (r *reader) download(ctx context.Context, target *url.URL) (*document, erro
 // unreachable does not wrap a network error, so that the download's own
 // time-out cannot pass for that of the caller's context.
 func unreachable(target *url.URL, err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	if errors.Is(err, netguard.ErrRefused) {
+	if err = remote.Cause(err); errors.Is(err, netguard.ErrRefused) {
 		return err
 	}
 	return fmt.Errorf("cannot read from %s: %s; check the url, the network and HTTPS_PROXY", target.Host, err.Error())

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"time"
 
@@ -27,7 +28,11 @@ const (
 // Python, or no sandbox to run it in.
 var ErrUnavailable = errors.New("python: no code can be run here")
 
-const maxCode = 1 << 20
+const (
+	maxCode = 1 << 20
+	// minSlots is how many programs may run at once, unless there are more cores.
+	minSlots = 8
+)
 
 // Options configures the tool. Nil and the zero value give the defaults. No
 // limit can be turned off.
@@ -97,7 +102,7 @@ func New(opts *Options) *tool.Tool {
 	}
 	t := tool.New("run_python", about, r.run)
 	// The tool's own limits come first, as they keep the traceback.
-	t.Timeout = r.opts.Timeout + time.Minute
+	t.Timeout = r.opts.Timeout + 2*time.Minute // with time to wait for a slot
 	t.MaxResult = -1
 	return t
 }
@@ -106,10 +111,12 @@ type runner struct {
 	opts Options
 	// box holds the sandbox, or nil until one is found. Taking it is the lock.
 	box chan *sandbox.Box
+	// slots bounds what one reply with many calls can take of the machine.
+	slots chan struct{}
 }
 
 func newRunner(opts *Options) *runner {
-	r := &runner{box: make(chan *sandbox.Box, 1)}
+	r := &runner{box: make(chan *sandbox.Box, 1), slots: make(chan struct{}, max(minSlots, runtime.GOMAXPROCS(0)))}
 	r.box <- nil
 	if opts != nil {
 		r.opts = *opts
@@ -156,6 +163,12 @@ func (r *runner) run(ctx context.Context, args arguments) (tool.Result, error) {
 	}
 	if len(args.Code) > maxCode {
 		return tool.Result{}, errors.New("python: code is longer than 1 MiB; send a shorter program")
+	}
+	select {
+	case r.slots <- struct{}{}:
+		defer func() { <-r.slots }()
+	case <-ctx.Done():
+		return tool.Result{}, ctx.Err()
 	}
 	box, err := r.open(ctx)
 	if err != nil {

@@ -32,6 +32,7 @@ func resultsOf(hits []hit) []Result {
 func Tavily(c Config) Backend {
 	return &service{
 		Config: c, name: "tavily", home: "https://api.tavily.com", refused: "check the key (TAVILY_API_KEY)",
+		spent: []int{432, 433},
 		request: func(query string) request {
 			return request{
 				path:   "/search",
@@ -103,7 +104,8 @@ func SerpAPI(c Config) Backend {
 // Brave searches with the Brave Search API. It requires c.APIKey.
 func Brave(c Config) Backend {
 	return &service{
-		Config: c, name: "brave", home: "https://api.search.brave.com", refused: "check the key (BRAVE_API_KEY)",
+		Config: c, name: "brave", home: "https://api.search.brave.com", refused: "check the key (BRAVE_API_KEY), and that the query has at most 50 words",
+		spent:     []int{402},
 		retryWait: time.Second, // parallel calls pass the smallest plan's one request a second
 		request: func(query string) request {
 			return request{
@@ -133,7 +135,8 @@ func Brave(c Config) Backend {
 // requires c.APIKey.
 func Bocha(c Config) Backend {
 	return &service{
-		Config: c, name: "bocha", home: "https://api.bocha.cn", refused: "check the key (BOCHA_API_KEY) and its balance",
+		Config: c, name: "bocha", home: "https://api.bocha.cn", refused: "check the key (BOCHA_API_KEY)",
+		spent: []int{403}, // the balance is used up
 		request: func(query string) request {
 			return request{
 				path:   "/v1/web-search",
@@ -147,8 +150,8 @@ func Bocha(c Config) Backend {
 				Data *struct{ WebPages struct{ Value []hit } }
 			}
 			switch err := json.Unmarshal(body, &reply); {
-			case reply.Code == "429":
-				return nil, rateLimited("code 429")
+			case reply.Code == "429", reply.Code == "403":
+				return nil, rateLimited("code " + reply.Code.String())
 			case err != nil || reply.Data == nil || reply.Code != "" && reply.Code != "200":
 				return nil, unexpected(body)
 			}

@@ -22,6 +22,7 @@ const backOff = 30 * time.Second
 func DuckDuckGo(c Config) Backend {
 	return &duckDuckGo{service: service{
 		Config: c, name: "duckduckgo", home: "https://html.duckduckgo.com",
+		spent:   []int{202},
 		refused: "it blocks this address; set TAVILY_API_KEY or SEARXNG_URL",
 		request: func(query string) request {
 			return request{path: "/html/", query: url.Values{"q": {withoutBangs(query)}}}

@@ -136,6 +136,8 @@ func TestRateLimitIsNeverNoResults(t *testing.T) {
 		serve(t, "duckduckgo", reply(200, `<form id="challenge-form"></form>`)),
 		serve(t, "tavily", reply(432, `{"detail":{"error":"plan limit"}}`)),
 		serve(t, "searxng", reply(200, `{"results":[],"unresponsive_engines":[["google","Suspended: too many requests"]]}`)),
+		serve(t, "brave", reply(402, `{"error":{"code":"USAGE_LIMIT_EXCEEDED"}}`)),
+		serve(t, "bocha", reply(403, `{"code":"403","message":"no money"}`)),
 		serve(t, "bocha", reply(200, `{"code":"429"}`)),
 		serve(t, "wikipedia", reply(200, `{"error":{"code":"ratelimited"}}`)),
 	}
@@ -250,6 +252,37 @@ func TestFromEnvUsesDuckDuckGoOnlyWhenNothingIsSet(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
+func TestANamedBackendTakesOnlyWhatItLacksFromTheEnvironment(t *testing.T) {
+	for given, want := range map[string]string{"": "Bearer TAVILY_API_KEY", "mine": "Bearer mine"} {
+		sent := ""
+		cfg := inMemory(func(_ http.ResponseWriter, r *http.Request) { sent = r.Header.Get("Authorization") }).config()
+		cfg.APIKey = given
+		backend, err := search.BackendFromEnv("tavily", func(name string) string { return name + "\n" }, cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, _ = backend.Search(t.Context(), "q"); sent != want {
+			t.Errorf("sent %q, want %q", sent, want)
+		}
+	}
+}
+
+func TestARedirectMayEnterHTTPSButNotLeaveIt(t *testing.T) {
+	for from, to := range map[string]string{"http": "https", "https": "http"} {
+		cfg := inMemory(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Scheme == from {
+				http.Redirect(w, r, to+"://search.test/search", http.StatusMovedPermanently)
+				return
+			}
+			fmt.Fprint(w, protocols["searxng"].found)
+		}).config()
+		cfg.BaseURL = from + "://search.test"
+		if _, err := run(t.Context(), "q", search.SearXNG(cfg)); (err == nil) != (to == "https") {
+			t.Errorf("from %s to %s: %v", from, to, err)
 		}
 	}
 }

@@ -7,14 +7,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weft/weft/tool/internal/prose"
+	"github.com/weft/weft/tool/internal/remote"
 )
 
 const (
@@ -28,7 +29,9 @@ type service struct {
 	Config
 	name    string
 	home    string // the default BaseURL
-	refused string // what to do about a 401 or 403
+	refused string // what to do about a 401, 403 or 422
+	// spent lists the statuses beside 429 that tell of a limit or a quota.
+	spent []int
 	// retryWait, if set, is the wait after a 429 that names none.
 	retryWait time.Duration
 	request   func(query string) request
@@ -72,17 +75,12 @@ func (f *failure) Error() string        { return f.text }
 func (f *failure) Is(target error) bool { return f.limited && target == ErrRateLimit }
 
 func (s *service) redact(text string) string {
-	secrets := []string{s.APIKey}
+	var secrets remote.Secrets
+	secrets.Add("key", s.APIKey)
 	if base, err := url.Parse(s.BaseURL); err == nil {
-		password, _ := base.User.Password()
-		secrets = append(secrets, password)
+		secrets.AddURL(base)
 	}
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.NewReplacer(secret, "[redacted]", url.QueryEscape(secret), "[redacted]").Replace(text)
-		}
-	}
-	return prose.OneLine(text, 500)
+	return prose.OneLine(secrets.Mask(text, true), 500)
 }
 
 func (s *service) fetch(ctx context.Context, r request) ([]byte, error) {
@@ -91,31 +89,31 @@ func (s *service) fetch(ctx context.Context, r request) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		status, header, body, err := s.send(req)
+		reply, err := remote.Fetch(s.HTTPClient, req, maxBody)
 		if err != nil {
 			return nil, err
 		}
-		if status == http.StatusOK {
-			return body, nil
+		if reply.Status == http.StatusOK {
+			return reply.Body, nil
 		}
 		wait, retry := s.retryWait, s.retryWait > 0
-		if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 16); err == nil {
+		if seconds, err := strconv.ParseUint(reply.Header.Get("Retry-After"), 10, 16); err == nil {
 			wait, retry = time.Duration(seconds)*time.Second, true
 		}
-		if status != http.StatusTooManyRequests || !retry || wait > maxRetryWait || attempt == maxRetries {
-			return nil, s.statusError(status, body)
+		if reply.Status != http.StatusTooManyRequests || !retry || wait > maxRetryWait || attempt == maxRetries {
+			return nil, s.statusError(reply.Status, reply.Body)
 		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return nil, s.statusError(status, body)
+			return nil, s.statusError(reply.Status, reply.Body)
 		}
 	}
 }
 
 func (s *service) build(ctx context.Context, r request) (*http.Request, error) {
-	u, err := url.Parse(cmp.Or(s.BaseURL, s.home))
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := remote.ParseURL(cmp.Or(s.BaseURL, s.home))
+	if err != nil {
 		return nil, errors.New("its base URL is not valid; write it as http://host:port or https://host")
 	}
 	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), strings.TrimRight(r.path, "/")) + r.path
@@ -135,7 +133,7 @@ func (s *service) build(ctx context.Context, r request) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("User-Agent", cmp.Or(s.UserAgent, "Mozilla/5.0 (compatible; Weft; +https://github.com/weft/weft)"))
+	req.Header.Set("User-Agent", cmp.Or(s.UserAgent, remote.UserAgent))
 	if r.body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
@@ -145,39 +143,13 @@ func (s *service) build(ctx context.Context, r request) (*http.Request, error) {
 	return req, nil
 }
 
-func (s *service) send(req *http.Request) (status int, header http.Header, body []byte, err error) {
-	client := *cmp.Or(s.HTTPClient, &http.Client{})
-	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if len(via) > 5 || next.URL.Host != req.URL.Host || req.URL.Scheme == "https" && next.URL.Scheme != "https" {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-		return 0, nil, nil, fmt.Errorf("cannot reach %s: %w; check the address, the network and HTTPS_PROXY", req.URL.Host, err)
-	}
-	defer resp.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1)); err != nil {
-		return 0, nil, nil, fmt.Errorf("the reply from %s broke off: %w; try again", req.URL.Host, err)
-	}
-	if len(body) > maxBody {
-		return 0, nil, nil, fmt.Errorf("the reply is larger than %d MiB; check the base URL", maxBody>>20)
-	}
-	return resp.StatusCode, resp.Header, body, nil
-}
-
 func (s *service) statusError(status int, body []byte) error {
 	what := fmt.Sprintf("HTTP %d", status)
 	if reason := reasonIn(body); reason != "" {
 		what += ": " + prose.OneLine(s.redact(reason), 200)
 	}
 	switch {
-	// DuckDuckGo limits with 202, and Tavily's plans end with 432 and 433.
-	case status == 429, status == 202, status == 432, status == 433:
+	case status == 429, slices.Contains(s.spent, status):
 		return rateLimited(what)
 	case status == 401, status == 403, status == 422:
 		return fmt.Errorf("refused (%s); %s", what, s.refused)
@@ -190,7 +162,7 @@ func (s *service) statusError(status int, body []byte) error {
 }
 
 func rateLimited(what string) error {
-	return fmt.Errorf("%w or out of quota (%s), so nothing was searched; wait, or set up another search service", ErrRateLimit, what)
+	return fmt.Errorf("%w or out of quota (%s), so nothing was searched; wait, check the plan or its balance, or set up another search service", ErrRateLimit, what)
 }
 
 // reasonIn finds the message in a JSON error, however the service nests it.

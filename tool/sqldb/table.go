@@ -3,7 +3,8 @@ package sqldb
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/weft/weft/internal/excerpt"
 )
 
 // maxTable leaves room for the closing note under a tool's default MaxResult.
@@ -52,11 +53,8 @@ func (t *table) add(values []any) bool {
 }
 
 func (t *table) cell(s string) string {
-	if n := t.maxCell; len(s) > n {
-		for n > 0 && !utf8.RuneStart(s[n]) {
-			n--
-		}
-		s = fmt.Sprintf("%s…[%d more bytes]", s[:n], len(s)-n)
+	if kept := excerpt.Prefix(s, t.maxCell); kept != s {
+		s = fmt.Sprintf("%s…[%d more bytes]", kept, len(s)-len(kept))
 	}
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	if s == "" || s == "NULL" || strings.ContainsAny(s, ",\"\r\n") {

@@ -8,13 +8,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/internal/remote"
 )
 
 const maxBody = 1 << 20
@@ -48,6 +48,7 @@ func New(opts *Options) *tool.Tool {
 	if opts != nil {
 		c.Options = *opts
 	}
+	c.secrets.Add("key", c.APIKey)
 	plan := ""
 	if c.APIKey != "" {
 		plan = "customer-"
@@ -63,11 +64,14 @@ func New(opts *Options) *tool.Tool {
 			return "", ctx.Err()
 		}
 		// The cause is not wrapped, as it may hold the key.
-		return "", errors.New("weather: " + c.redact(err.Error()))
+		return "", errors.New("weather: " + c.secrets.Mask(err.Error(), true))
 	})
 }
 
-type client struct{ Options }
+type client struct {
+	Options
+	secrets remote.Secrets
+}
 
 func (c *client) report(ctx context.Context, query string) (string, error) {
 	places, err := c.locate(ctx, query)
@@ -89,14 +93,7 @@ func (c *client) report(ctx context.Context, query string) (string, error) {
 	return strings.Join(append(lines, "Weather data by Open-Meteo.com (CC BY 4.0)"), "\n"), nil
 }
 
-func (c *client) redact(text string) string {
-	if c.APIKey == "" {
-		return text
-	}
-	return strings.NewReplacer(c.APIKey, "[redacted]", url.QueryEscape(c.APIKey), "[redacted]").Replace(text)
-}
-
-func (c *client) get(ctx context.Context, base, path string, query url.Values, reply any) error {
+func (c *client) get(ctx context.Context, base, path string, query url.Values, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	if c.APIKey != "" {
@@ -106,22 +103,14 @@ func (c *client) get(ctx context.Context, base, path string, query url.Values, r
 	if err != nil || req.URL.Host == "" {
 		return errors.New("a base URL is not valid; write it as http://host:port or https://host")
 	}
-	sender := *cmp.Or(c.HTTPClient, &http.Client{})
-	// A redirect would carry the key along in its Referer.
-	sender.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	resp, err := sender.Do(req)
+	reply, err := remote.Fetch(c.HTTPClient, req, maxBody)
 	if err != nil {
-		return fmt.Errorf("cannot reach %s: %w; check the network and HTTPS_PROXY", req.URL.Host, errors.Unwrap(err))
+		return err
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
-	if err != nil {
-		return fmt.Errorf("the reply from %s broke off: %w; try again", req.URL.Host, err)
+	if reply.Status != http.StatusOK {
+		return c.refusal(req.URL.Host, reply.Status, reply.Body)
 	}
-	if resp.StatusCode != http.StatusOK {
-		return c.refusal(req.URL.Host, resp.StatusCode, body)
-	}
-	if json.Unmarshal(body, reply) != nil {
+	if json.Unmarshal(reply.Body, into) != nil {
 		return fmt.Errorf("the reply from %s is not Open-Meteo's JSON; check the base URL and any proxy", req.URL.Host)
 	}
 	return nil
@@ -131,7 +120,7 @@ func (c *client) refusal(host string, status int, body []byte) error {
 	what := fmt.Sprintf("%s answered HTTP %d", host, status)
 	var reply struct{ Reason string }
 	if json.Unmarshal(body, &reply) == nil && reply.Reason != "" {
-		what += fmt.Sprintf(" %.200q", c.redact(reply.Reason))
+		what += fmt.Sprintf(" %.200q", c.secrets.Mask(reply.Reason, true))
 	}
 	switch {
 	case status == http.StatusTooManyRequests:

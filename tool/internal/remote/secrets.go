@@ -71,7 +71,7 @@ func (s *Secrets) Mask(text string, failed bool) string {
 		list = s.inErrors
 	}
 	for _, secret := range list {
-		text = strings.ReplaceAll(text, secret, "[hidden]")
+		text = strings.ReplaceAll(text, secret, "[redacted]")
 	}
 	return text
 }
