@@ -3,7 +3,9 @@ x-weft: &weft
   build: .
   env_file: .env
   environment:
-    WEFT_DB: postgres://weft:${POSTGRES_PASSWORD:?set it in .env}@postgres/weft?sslmode=disable
+    WEFT_DB: postgres://weft@postgres/weft?sslmode=disable
+    # Not in the URL, where some characters would need escaping.
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     WEFT_JWT_SECRET: ${WEFT_JWT_SECRET:?set it in .env}
   depends_on:
     postgres:
