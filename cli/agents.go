@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -17,43 +16,6 @@ import (
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
-
-// configFile returns the --config file, else weft.yaml, else the built-in
-// settings. Its Getenv also sees .env.
-func (p *program) configFile() (_ *config.File, err error) {
-	if p.file == nil {
-		p.file, err = p.loadConfig(p.flags.config)
-	}
-	return p.file, err
-}
-
-// loadConfig reads a file. A variable that it needs and that is not set only
-// stops a command that runs an agent. In a process of its own, .env also reaches
-// what reads the environment itself, such as the settings of proxies.
-func (p *program) loadConfig(path string) (*config.File, error) {
-	load := config.Load
-	if p.outlineOnly {
-		load = config.LoadOutline
-	}
-	file, err := load(path, p.getenv)
-	if err == nil && p.signals != nil && p.cfg.Getenv == nil {
-		err = file.Export(os.Setenv)
-	}
-	return file, err
-}
-
-// threadConfig is configFile for a thread, which keeps the file that it had
-// unless --config is given: its agent and approvals may be declared there.
-func (p *program) threadConfig(o options) (*config.File, error) {
-	if p.flags.config != "" || o.Config == "" {
-		return p.configFile()
-	}
-	file, err := p.loadConfig(o.Config)
-	if err != nil {
-		return nil, fmt.Errorf("the thread last ran with %s (to use another, give --config):\n%w", o.Config, err)
-	}
-	return file, nil
-}
 
 // openRuntime returns the models, tools and agents of a file. They last until
 // the command ends.
@@ -106,6 +68,21 @@ func (p *program) findAgent(rt *config.Runtime, name string, build func(name str
 	return found, nil
 }
 
+// outlineAgent returns the agent that --agent names, for drawing and reading
+// only. It needs no key.
+func (p *program) outlineAgent(name string) (*config.Agent, error) {
+	file, err := p.configFile(config.LoadOutline)
+	if err != nil {
+		return nil, err
+	}
+	rt := p.openRuntime(file, config.Options{})
+	found, err := p.findAgent(rt, name, rt.Outline)
+	if _, unknown := errors.AsType[unknownAgent](err); unknown {
+		return nil, usageError{err}
+	}
+	return found, err
+}
+
 // threadGraph returns a thread's graph, for reading only. It needs no key.
 func (p *program) threadGraph(thread store.Thread) (*weft.App[weft.Map], error) {
 	name := agentOf(thread)
@@ -116,8 +93,7 @@ func (p *program) threadGraph(thread store.Thread) (*weft.App[weft.Map], error) 
 	if err != nil {
 		return nil, err
 	}
-	p.outlineOnly = true
-	file, err := p.threadConfig(o)
+	file, err := p.threadConfig(config.LoadOutline, o)
 	if err != nil {
 		return nil, err
 	}
@@ -132,11 +108,11 @@ func (p *program) threadGraph(thread store.Thread) (*weft.App[weft.Map], error) 
 // loadAgent builds the conversation's agent, and settles its options.
 func (c *conversation) loadAgent(ctx context.Context, name string) error {
 	o := &c.options
-	file, err := c.threadConfig(*o)
+	file, err := c.threadConfig(config.Load, *o)
 	if err != nil {
 		return err
 	}
-	if o.Config = file.Path; o.Config != "" {
+	if c.file, o.Config = file, file.Path; o.Config != "" {
 		if o.Config, err = filepath.Abs(o.Config); err != nil {
 			return err
 		}

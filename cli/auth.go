@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"strings"
 	"unicode"
 
@@ -41,13 +39,8 @@ func authSettings(file *config.File) serverconf.Auth {
 }
 
 // authConfig returns how the server verifies tokens, and warns of a short secret.
-func (p *program) authConfig() (auth.Config, error) {
-	file, err := p.configFile()
-	if err != nil {
-		return auth.Config{}, err
-	}
-	s := authSettings(file)
-	cfg := auth.Config{
+func (p *program) authConfig(s serverconf.Auth) (cfg auth.Config, err error) {
+	cfg = auth.Config{
 		JWTSecret: s.JWTSecret, JWKSURL: s.JWKSURL, Issuer: s.Issuer, Audience: s.Audience,
 		OwnerClaim: s.OwnerClaim, RolesClaim: s.RolesClaim, Claims: s.Claims, Header: s.Header, Cookie: s.Cookie,
 	}
@@ -76,19 +69,7 @@ func publicKeyText(setting string) (string, error) {
 	if setting == "" || strings.Contains(setting, "-----BEGIN") {
 		return strings.ReplaceAll(setting, `\n`, "\n"), nil // as it is written on one line
 	}
-	file, err := os.Open(setting)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxKeyFileBytes+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxKeyFileBytes {
-		return "", fmt.Errorf("the file is larger than %d KiB", maxKeyFileBytes>>10)
-	}
-	text, err := textfile.Decode(data)
+	text, err := textfile.ReadFile(setting, maxKeyFileBytes)
 	if err == nil && text == "" { // which would read as no setting, and so as no auth
 		err = errors.New("the file is empty")
 	}

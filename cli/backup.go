@@ -13,6 +13,7 @@ import (
 func (p *program) backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Copy the whole database to a new file, also while a server runs", Args: arguments("FILE"),
+		PreRunE: forAllUsers,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			db, err := p.existingStore(cmd.Context())
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -55,6 +56,10 @@ type chat struct {
 
 var chatCommandLike = regexp.MustCompile(`^/[a-z]+$`)
 
+func isExit(line string) bool {
+	return slices.Contains([]string{"/exit", "/quit"}, strings.TrimSpace(line))
+}
+
 func (c *chat) loop(ctx context.Context) error {
 	c.notef("thread: %s", c.id)
 	if c.console.typed {
@@ -85,7 +90,7 @@ func (c *chat) loop(ctx context.Context) error {
 			return exit(exitWaiting)
 		default:
 			if c.stored.Key.ID != "" {
-				c.notef("Continue with: %s", c.hint("chat", "--thread", c.id))
+				c.notef("Continue with: %s", c.hint("chat", "", "--thread", c.id))
 			}
 			return nil
 		}
@@ -106,7 +111,7 @@ func (c *chat) prompt(ctx context.Context) error {
 	}
 	switch command := strings.TrimSpace(line); {
 	case command == "":
-	case command == "/exit" || command == "/quit":
+	case isExit(command):
 		return errLeave
 	case command == "/new":
 		c.id, c.stored = uuid.NewString(), store.Thread{}
@@ -192,6 +197,9 @@ func (c *chat) answerOpen(ctx context.Context) error {
 // reply reads the answer to a question: JSON, or else text.
 func (c *chat) reply(ctx context.Context) (any, error) {
 	line, err := c.console.read(ctx, "answer> ", "")
+	if isExit(line) {
+		return nil, errLeave
+	}
 	if json.Valid([]byte(line)) {
 		return json.RawMessage(line), err
 	}
@@ -205,6 +213,9 @@ func (c *chat) decide(ctx context.Context, request agent.ApprovalRequest) (agent
 		line, err := c.console.read(ctx, "approve> ", "")
 		if err != nil {
 			return agent.Decisions{}, err
+		}
+		if isExit(line) {
+			return agent.Decisions{}, errLeave
 		}
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch rest = strings.TrimSpace(rest); strings.ToLower(word) {
@@ -225,8 +236,6 @@ func (c *chat) decide(ctx context.Context, request agent.ApprovalRequest) (agent
 				return agent.Edit(args), nil
 			}
 			c.notef("That is not JSON: %v", err)
-		case "/exit", "/quit":
-			return agent.Decisions{}, errLeave
 		}
 	}
 }

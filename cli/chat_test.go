@@ -35,3 +35,12 @@ func TestAPipedChatStopsAtAFailure(t *testing.T) {
 	m.pipe("one\ntwo\n", "chat", "--thread", "t").exits(1, "credit", "weft resume t")
 	m.pipe("/resume\n", "chat", "--thread", "t").exits(0, "unfinished").prints("Now it works.\n")
 }
+
+func TestExitIsNoAnswerToAQuestion(t *testing.T) {
+	m := newMachine(t, parrot())
+	m.cfg = ownGraphs(t)
+	m.pipe("hello\n/exit\n", "chat", "--agent", "survey", "--thread", "t").exits(3)
+	if open := printed[stateJSON](m.weft("threads", "show", "t", "--json")).Interrupts; len(open) != 2 {
+		t.Errorf("%d questions are open, want both", len(open))
+	}
+}

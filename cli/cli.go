@@ -7,6 +7,9 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/tool"
@@ -51,15 +54,15 @@ func Run(ctx context.Context, args []string, cfg Config) int { return run(ctx, a
 
 func run(ctx context.Context, args []string, cfg Config, signals *signals) int {
 	p := &program{
-		cfg: cfg, name: cmp.Or(cfg.Name, "weft"), getenv: cfg.Getenv, signals: signals,
+		cfg: cfg, name: cmp.Or(cfg.Name, "weft"), signals: signals, exported: map[string]bool{},
 		stdin:  cmp.Or[io.Reader](cfg.Stdin, os.Stdin),
 		stdout: cmp.Or[io.Writer](cfg.Stdout, os.Stdout),
 		stderr: cmp.Or[io.Writer](cfg.Stderr, os.Stderr),
 	}
-	if p.getenv == nil {
-		p.getenv = os.Getenv
-	}
 	root := p.rootCommand()
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		p.addCompletions(root) // only then, as cobra keeps them until the process ends
+	}
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
 	cmd, err := root.ExecuteContextC(ctx)
 	return p.exitStatus(cmd, cmp.Or(err, p.close()))

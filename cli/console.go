@@ -13,6 +13,7 @@ import (
 
 	"github.com/weft/weft/cli/internal/lineedit"
 	"github.com/weft/weft/cli/internal/markdown"
+	"github.com/weft/weft/cli/internal/vt"
 )
 
 // errLeave is the end of a chat's input. It is not io.EOF, which a failed turn
@@ -35,7 +36,7 @@ func (p *program) newConsole() *console {
 	c := &console{p: p, answer: plainAnswer{p}}
 	_, c.typed = terminal(p.stdin)
 	screen, ok := terminal(p.stdout)
-	if !ok || p.getenv("TERM") == "dumb" {
+	if !ok || p.getenv("TERM") == "dumb" || !vt.Enable(screen) {
 		return c
 	}
 	size := func() (columns, rows int) {

@@ -24,6 +24,7 @@ type conversation struct {
 	*program
 	flags   *turnFlags
 	id      string
+	file    *config.File
 	runtime *config.Runtime
 	agent   *config.Agent
 	options options
@@ -34,6 +35,9 @@ type conversation struct {
 // converse readies a thread, or a new one if id is empty. It stores nothing.
 func (p *program) converse(ctx context.Context, id string, flags *turnFlags) (*conversation, error) {
 	c := &conversation{program: p, flags: flags, id: id}
+	if _, err := p.databaseName(); err != nil {
+		return nil, err
+	}
 	if id == "" {
 		c.id = uuid.NewString()
 	} else if _, stored, err := p.existingThread(ctx, id); err == nil {
@@ -104,6 +108,7 @@ func (c *conversation) run(ctx context.Context, input *weft.Command, from string
 		middleware = append(middleware, agent.Approval(rules...))
 	}
 	ctx = agent.WithMiddleware(ctx, middleware...)
+	defer c.signals.outliveReaders()()
 	show := &display{program: c.program, out: out, quiet: c.flags.quiet}
 	result, err := c.invoke(ctx, thread, input, &weft.RunOptions{
 		RecursionLimit: cmp.Or(c.options.RecursionLimit, c.agent.RecursionLimit),
@@ -123,7 +128,7 @@ func (c *conversation) run(ctx context.Context, input *weft.Command, from string
 		}
 	}
 	if show.err != nil {
-		return nil, fmt.Errorf("%w\nThe thread is stored; read it with: %s", show.err, c.hint("threads", "show", c.id))
+		return nil, fmt.Errorf("%w\nThe thread is stored; read it with: %s", show.err, c.hint("threads show", c.id))
 	}
 	return result, nil
 }
@@ -200,9 +205,9 @@ func (c *conversation) finish(ctx context.Context, input *weft.Command, from str
 		c.notef("Redo what is unfinished with: %s", c.hint("resume", c.id))
 	case c.stored.Key.ID != "" || c.flags.quiet:
 	case c.takesText() == nil:
-		c.notef("Continue with: %s TEXT", c.hint("run", "--thread", c.id))
+		c.notef("Continue with: %s TEXT", c.hint("run", "", "--thread", c.id))
 	default:
-		c.notef("Continue with: %s --input JSON", c.hint("run", "--thread", c.id))
+		c.notef("Continue with: %s", c.hint("run", "", "--thread", c.id, "--input", "JSON"))
 	}
 	return nil
 }
@@ -249,7 +254,7 @@ func (p *program) failJSON(flags *turnFlags, threadID string, err error) error {
 	_, usage := errors.AsType[usageError](err)
 	if err != nil && flags.json && !said && !usage {
 		// The first error matters more than one in reporting it.
-		_ = p.printJSON(wire.Object{"thread_id": threadID, "status": store.Failed, "error": strings.TrimPrefix(err.Error(), "weft: ")})
+		_ = p.printJSON(wire.Object{"thread_id": threadID, "status": store.Failed, "error": message(err)})
 	}
 	return err
 }

@@ -8,32 +8,60 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
+	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/postgres"
 	"github.com/weft/weft/store/sqlite"
 )
 
-// databaseName returns what --db, WEFT_DB or the default names.
+// databaseName returns the file or URL that --db, WEFT_DB or the default names.
 func (p *program) databaseName() (string, error) {
 	if name := cmp.Or(p.flags.db, p.getenv("WEFT_DB")); name != "" {
-		return name, nil
+		return p.locate(name, "")
 	}
-	file, err := p.configFile()
+	env, err := p.environment()
 	if err != nil {
 		return "", err
 	}
-	if name := file.Getenv("WEFT_DB"); name != "" {
-		return name, nil
+	if name := env.Getenv("WEFT_DB"); name != "" {
+		return p.locate(name, env.Dir)
 	}
 	folder := p.dataFolder()
 	if folder == "" {
 		return "", errors.New("there is no home folder to keep threads in; name a database with --db or WEFT_DB")
 	}
 	return filepath.Join(folder, p.name, "weft.db"), nil
+}
+
+var (
+	// keywords is Postgres's other way to name a database: host=… password=….
+	keywords = regexp.MustCompile(`^\s*(host|hostaddr|port|dbname|user|password|sslmode|service)\s*=`)
+	// scheme is two letters or more, and so no drive on Windows.
+	scheme = regexp.MustCompile(`^(sqlite3?:|file:|jdbc:|[\w+.-]{2,}://)`)
+)
+
+// locate returns the URL or the file that a name from the user stands for; a
+// relative one starts at dir. It refuses what other programs take for a database,
+// which would become a file of that name, password included.
+func (p *program) locate(name, dir string) (string, error) {
+	const fix = "name a SQLite file by its path, or Postgres by a postgres:// URL"
+	switch {
+	case postgres.IsURL(name):
+		_, err := p.environment() // for PGPASSWORD and the like
+		return name, err
+	case name == ":memory:":
+		return "", errors.New("a database in memory would lose every thread; " + fix)
+	case keywords.MatchString(name):
+		return "", errors.New("the database cannot be named by keywords; " + fix)
+	case scheme.MatchString(name) || isURL(name):
+		return "", fmt.Errorf("the database cannot be a %s address; %s", cmp.Or(scheme.FindString(name), "web"), fix)
+	}
+	return config.Resolve(dir, name, p.getenv), nil
 }
 
 // dataFolder returns where this system keeps a user's data, or "".
@@ -80,14 +108,11 @@ type durableStore interface {
 // isURL reports that a database's name is no file's, and may hold a password.
 func isURL(name string) bool { return strings.Contains(name, "://") }
 
-// openDatabase opens a file or a URL until the command ends.
+// openDatabase opens what locate returned, until the command ends.
 func (p *program) openDatabase(ctx context.Context, name string, opts *postgres.Options) (db durableStore, err error) {
-	switch scheme, _, _ := strings.Cut(name, "://"); {
-	case postgres.IsURL(name):
+	if isURL(name) {
 		db, err = postgres.Open(ctx, name, opts)
-	case isURL(name):
-		err = fmt.Errorf("the database cannot be a %s:// address; name a SQLite file or a postgres:// URL", scheme)
-	default:
+	} else {
 		db, err = sqlite.Open(ctx, name, nil)
 	}
 	if err != nil {
@@ -120,7 +145,13 @@ func (p *program) existingThread(ctx context.Context, id string) (store.Store, s
 	}
 	thread, err := db.Thread(ctx, p.key(id))
 	if errors.Is(err, store.ErrNotFound) {
-		err = fmt.Errorf("the thread %q of the user %q was %w; `%s` shows those there are", id, p.flags.user, store.ErrNotFound, p.hint("threads", "list"))
+		err = fmt.Errorf("the thread %q of the user %q was %w; `%s` shows those there are", id, p.flags.user, store.ErrNotFound, p.hint("threads list", ""))
 	}
 	return db, thread, err
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -25,9 +25,16 @@ func (p *program) dbCopyCommand() *cobra.Command {
 			}
 			return arguments("FROM", "TO")(cmd, args)
 		},
+		PreRunE: forAllUsers,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			if args[0] == args[1] {
+			for i, name := range args {
+				var err error
+				if args[i], err = p.locate(name, ""); err != nil {
+					return err
+				}
+			}
+			if args[0] == args[1] || sameFile(args[0], args[1]) {
 				return usagef("FROM and TO are the same database")
 			}
 			if !isURL(args[0]) {

@@ -19,7 +19,6 @@ import (
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/provider"
 	"github.com/weft/weft/store"
-	"github.com/weft/weft/tool/search"
 )
 
 // The verdicts of a checkup.
@@ -61,7 +60,7 @@ func (p *program) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Report what works here, and how to fix the rest", Args: arguments(),
 		Long: "Report which models, tools, sandbox, database and MCP servers work here, and how to fix the rest.\n" +
-			"It makes one call of a few tokens to each model in use, and one search. The exit status is 1 if any line says FAIL.",
+			"It makes one call of a few tokens to each model in use, and one search with each search service. The exit status is 1 if any line says FAIL.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report := p.examine(cmd.Context(), offline)
 			if err := context.Cause(cmd.Context()); err != nil {
@@ -94,7 +93,7 @@ func (p *program) printReport(report []*checkup, asJSON bool) error {
 }
 
 func (p *program) examine(ctx context.Context, offline bool) []*checkup {
-	file, err := p.configFile()
+	file, err := p.configFile(config.Load)
 	if err != nil {
 		return []*checkup{{broken, "config", cmp.Or(p.flags.config, config.FileName), err.Error()}}
 	}
@@ -119,8 +118,8 @@ func (p *program) examine(ctx context.Context, offline bool) []*checkup {
 		case offline:
 		case found.Kind == "model":
 			probes.Go(func() { c.settle(tryModel(ctx, rt, found.Name), broken) })
-		case found.Kind == "tool" && found.Name == "web_search" && file.Path == "": // a file may set other services
-			probes.Go(func() { c.settle(trySearch(ctx, search.FromEnv(file.Getenv)), impaired) })
+		case found.Kind == "tool" && found.Name == "web_search":
+			probes.Go(func() { c.settle(trySearch(ctx, file), impaired) })
 		}
 	}
 	return append(report, checkProviders(file.Getenv)...)
@@ -177,7 +176,11 @@ func tryModel(ctx context.Context, rt *config.Runtime, name string) error {
 	return err
 }
 
-func trySearch(ctx context.Context, backends []search.Backend) error {
+func trySearch(ctx context.Context, file *config.File) error {
+	backends, err := file.SearchBackends()
+	if err != nil {
+		return err
+	}
 	var failures []error
 	for _, b := range backends {
 		ctx, cancel := context.WithTimeout(ctx, searchPatience)

@@ -45,7 +45,9 @@ func TestDoctorTriesTheModelAndSearch(t *testing.T) {
 	want(o, model, "FAIL", "OPENAI_API_KEY")
 	want(o, "tool web_search", "warn", "TAVILY_API_KEY")
 
-	path := m.write("mcp.yaml", "mcp_servers:\n  tickets:\n    command: ./missing\n")
+	path := m.write("search.yaml", "tools: {web_search: {backends: [{name: searxng, base_url: '"+limited.URL+"'}]}}")
+	want(m.weft("doctor", "--json", "--config", path).exits(1), "tool web_search", "warn", "searxng")
+	path = m.write("mcp.yaml", "mcp_servers:\n  tickets:\n    command: ./missing\n")
 	want(m.weft("doctor", "--json", "--offline", "--config", path).exits(1), "mcp tickets", "FAIL", "missing")
 	path = m.write("bad.yaml", "\nagnets: {}\n")
 	want(m.weft("doctor", "--json", "--config", path).exits(1), "config "+path, "FAIL", "bad.yaml:2")

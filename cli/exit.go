@@ -46,6 +46,9 @@ func (p *program) exitStatus(cmd *cobra.Command, err error) int {
 }
 
 // report writes an error to stderr.
-func (p *program) report(err error) {
-	p.notef("%s: %s", p.name, strings.TrimPrefix(err.Error(), "weft: "))
+func (p *program) report(err error) { p.notef("%s: %s", p.name, message(err)) }
+
+// message is an error without the prefixes that only help a caller of the library.
+func message(err error) string {
+	return strings.NewReplacer(": weft: ", ": ", "store: invalid argument: ", "").Replace(strings.TrimPrefix(err.Error(), "weft: "))
 }

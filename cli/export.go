@@ -18,12 +18,15 @@ func (p *program) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !cmd.Flags().Changed("output") {
-				return archive.Export(cmd.Context(), p.stdout, db, thread.Key)
+			if name, _ := p.databaseName(); sameFile(output, name) {
+				return usagef("--output is the database itself; name another file")
 			}
 			var file bytes.Buffer
 			if err := archive.Export(cmd.Context(), &file, db, thread.Key); err != nil {
 				return err
+			}
+			if output == "" || output == "-" {
+				return p.printf("%s", file.Bytes())
 			}
 			return os.WriteFile(output, file.Bytes(), 0o600)
 		},

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/internal/drawing"
 )
 
@@ -17,16 +15,8 @@ func (p *program) graphCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "graph", Short: "Print an agent's graph as Mermaid or SVG", Args: arguments(),
 		RunE: func(*cobra.Command, []string) error {
-			p.outlineOnly = true
-			file, err := p.configFile()
+			found, err := p.outlineAgent(name)
 			if err != nil {
-				return err
-			}
-			rt := p.openRuntime(file, config.Options{})
-			found, err := p.findAgent(rt, name, rt.Outline)
-			if _, unknown := errors.AsType[unknownAgent](err); unknown {
-				return usageError{err}
-			} else if err != nil {
 				return err
 			}
 			app := found.App.Untyped()
@@ -43,7 +33,7 @@ func (p *program) graphCommand() *cobra.Command {
 			return p.printf("%s\n", strings.TrimRight(app.Mermaid(), "\n"))
 		},
 	}
-	cmd.Flags().StringVar(&name, "agent", "", "the `NAME` of the agent")
+	cmd.Flags().StringVar(&name, "agent", "", "the `NAME` of the agent (default that of a new thread)")
 	cmd.Flags().BoolVar(&svg, "svg", false, "print the drawing that Studio shows, as SVG")
 	return cmd
 }

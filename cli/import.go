@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -20,7 +21,7 @@ func (p *program) importCommand() *cobra.Command {
 			if err := p.key(id).Validate(); err != nil && id != "" {
 				return usageError{err}
 			}
-			j, err := p.readExport(args[0])
+			j, err := p.readExport(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -48,9 +49,9 @@ func (p *program) importCommand() *cobra.Command {
 }
 
 // readExport reads an exported thread from a file or, for "-", from stdin.
-func (p *program) readExport(path string) (*journal.Journal, error) {
+func (p *program) readExport(ctx context.Context, path string) (*journal.Journal, error) {
 	if path == "-" {
-		return archive.Read(p.stdin)
+		return interruptible(ctx, func() (*journal.Journal, error) { return archive.Read(p.stdin) })
 	}
 	return archive.ReadFile(path)
 }

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft"
-	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/langgraph"
 )
@@ -30,15 +26,7 @@ func (p *program) importLangGraphCommand() *cobra.Command {
 			return arguments("SOURCE")(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			given := 0
-			for _, name := range []string{"user", "owner-key", "owners"} {
-				if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == "" {
-					return usagef("--%s is empty; give it a value, or leave it out", name)
-				} else if f.Changed {
-					given++
-				}
-			}
-			if given > 1 {
+			if user := cmd.Flags().Changed("user"); user && opts.OwnerKey+owners != "" || opts.OwnerKey != "" && owners != "" {
 				return usagef("--user, --owner-key and --owners each say who owns the threads; give only one")
 			}
 			if opts.Owner = p.flags.user; owners != "" {
@@ -46,9 +34,11 @@ func (p *program) importLangGraphCommand() *cobra.Command {
 					return err
 				}
 			}
-			if err := p.chooseHeir(&opts); err != nil {
+			heir, err := p.outlineAgent(opts.Agent)
+			if err != nil {
 				return err
 			}
+			opts.Agent, opts.Graph = heir.Name, heir.App.Untyped()
 			return p.importLangGraph(cmd.Context(), args[0], opts, asJSON)
 		},
 	}
@@ -71,24 +61,6 @@ func readOwners(path string) (map[string]string, error) {
 		return nil, fmt.Errorf("--owners %s: %w", path, err)
 	}
 	return owners, nil
-}
-
-// chooseHeir finds the agent that continues the threads. It needs no key.
-func (p *program) chooseHeir(opts *langgraph.Options) error {
-	file, err := p.configFile()
-	if err != nil {
-		return err
-	}
-	rt := p.openRuntime(file, config.Options{})
-	found, err := p.findAgent(rt, opts.Agent, rt.Outline)
-	if _, unknown := errors.AsType[unknownAgent](err); unknown {
-		return usageError{err}
-	}
-	if err != nil {
-		return err
-	}
-	opts.Agent, opts.Graph = found.Name, found.App.Untyped()
-	return nil
 }
 
 func (p *program) importLangGraph(ctx context.Context, name string, opts langgraph.Options, asJSON bool) error {
@@ -142,26 +114,4 @@ func (p *program) importLangGraph(ctx context.Context, name string, opts langgra
 	const line = "%s: %d imported, %d unchanged, %d skipped\n"
 	threads, items := summary.Threads, summary.Items
 	return p.printf(line+line, "Threads", threads.Imported, threads.Unchanged, threads.Skipped, "Items", items.Imported, items.Unchanged, items.Skipped)
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
-// withLogged returns a graph's state with the fields that only the log has. One
-// that an import set aside has its own name, until the graph writes that field.
-func withLogged(state, logged weft.Map) weft.Map {
-	all := maps.Clone(logged)
-	maps.Copy(all, state)
-	for name, value := range logged {
-		own, setAside := strings.CutPrefix(name, langgraph.MisfitPrefix)
-		_, written := logged[own]
-		if _, declared := state[name]; setAside && !written && !declared {
-			all[own] = value
-			delete(all, name)
-		}
-	}
-	return all
 }

@@ -31,7 +31,7 @@ func (p *program) initCommand() *cobra.Command {
 			if err := errors.Join(err, f.Close()); err != nil {
 				return errors.Join(err, os.Remove(path))
 			}
-			return p.printf("Wrote %s. Edit it, and check it with: %s\n", path, p.hint("doctor"))
+			return p.printf("Wrote %s. Edit it, and check it with: %s\n", path, p.hint("doctor", ""))
 		},
 	}
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the file's JSON Schema instead")

@@ -3,11 +3,8 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,7 +78,7 @@ type turnFlags struct {
 	calls, tokens            limit[int64]
 	cost                     limit[float64]
 	time                     limit[time.Duration]
-	confirm, review          []string
+	confirm, review          names
 	dropApprovals            bool
 	json, quiet              bool
 }
@@ -99,12 +96,13 @@ func (f *turnFlags) register(cmd *cobra.Command) {
 }
 
 func (f *turnFlags) registerApprovals(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.confirm, "confirm", nil, "ask before `TOOL` runs (repeatable)")
-	cmd.Flags().StringSliceVar(&f.review, "review", nil, "ask before the model sees a result of `TOOL` (repeatable)")
+	cmd.Flags().Var(&f.confirm, "confirm", "ask before `TOOL` runs (repeatable)")
+	cmd.Flags().Var(&f.review, "review", "ask before the model sees a result of `TOOL` (repeatable)")
+	cmd.Flags().BoolVar(&f.dropApprovals, "drop-approvals", false, "forget the thread's earlier --confirm and --review")
 }
 
-// over returns o with the flags that were given. Approvals add up: dropping one
-// while its request is open would let the call run whatever the answer.
+// over returns o with the flags that were given. Approvals add up, so that
+// guarding one more tool does not unguard another.
 func (f *turnFlags) over(o options) options {
 	f.recursionLimit.apply(&o.RecursionLimit)
 	f.handoffs.apply(&o.MaxHandoffs)
@@ -121,61 +119,6 @@ func (f *turnFlags) over(o options) options {
 
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// limit is a flag whose value is above zero, or "none". Zero is refused because
-// it reads as "spend nothing", and would mean no limit at all.
-type limit[T int | int64 | float64 | time.Duration] struct {
-	value T
-	given bool
-}
-
-func (l *limit[T]) Set(text string) (err error) {
-	l.value, l.given = 0, true
-	if text == "none" {
-		return nil
-	}
-	want := "a whole number above 0"
-	switch value := any(&l.value).(type) {
-	case *int:
-		*value, err = strconv.Atoi(text)
-	case *int64:
-		*value, err = strconv.ParseInt(text, 10, 64)
-	case *float64:
-		want = "a number above 0, such as 0.05"
-		*value, err = strconv.ParseFloat(text, 64)
-	case *time.Duration:
-		want = "a duration such as 90s, 12h or 30d"
-		*value, err = parseDuration(text)
-	}
-	if n := float64(l.value); err != nil || n <= 0 || math.IsNaN(n) || math.IsInf(n, 0) {
-		return errors.New("give " + want + `, or "none"`)
-	}
-	return nil
-}
-
-func (l *limit[T]) String() string {
-	if l.value == 0 {
-		return ""
-	}
-	return fmt.Sprint(l.value)
-}
-
-func (l *limit[T]) Type() string { return "limit" }
-
-func (l *limit[T]) apply(to *T) {
-	if l.given {
-		*to = l.value
-	}
-}
-
-// parseDuration is time.ParseDuration, and also takes whole days such as "30d".
-func parseDuration(text string) (time.Duration, error) {
-	if n := len(text) - 1; n > 0 && text[n] == 'd' {
-		days, err := strconv.ParseUint(text[:n], 10, 16)
-		return time.Duration(days) * 24 * time.Hour, err
-	}
-	return time.ParseDuration(text)
 }
 
 // chooseModel settles the thread's model: --model, else a WEFT_MODEL that has

@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/weft/weft/cli/internal/cells"
+	"github.com/weft/weft/internal/excerpt"
 )
 
 // notef writes a line to stderr, with control characters escaped.
@@ -44,6 +45,27 @@ func (p *program) printJSON(v any) error {
 	return p.printf("%s", escapeAs(encoded.String(), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
 }
 
+// printColumns writes rows of equal length with their columns lined up, in
+// Chinese too. No cell can start a row of its own.
+func (p *program) printColumns(rows [][]string) error {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = excerpt.Printable(cell)
+			widths[i] = max(widths[i], cells.String(row[i]))
+		}
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-cells.String(cell)+2))
+		}
+		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	return p.printf("%s", b.String())
+}
+
 // terminal returns the file descriptor of a stream that is a terminal.
 func terminal(stream any) (fd int, ok bool) {
 	f, ok := stream.(*os.File)
@@ -68,40 +90,11 @@ func escapeAs(text string, spell func(rune) string) string {
 	var b strings.Builder
 	b.Grow(len(text))
 	for _, r := range text { // invalid UTF-8 becomes U+FFFD
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
+		if excerpt.Acts(r) && r != '\n' && r != '\t' {
 			b.WriteString(spell(r))
 		} else {
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:=@+,-]+$`)
-
-// hint returns a command line to paste into a shell. It repeats the flags that
-// say whose threads are meant, and where.
-func (p *program) hint(args ...string) string {
-	words := []string{p.name}
-	add := func(args ...string) {
-		for _, arg := range args {
-			if !plainWord.MatchString(arg) {
-				arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-			}
-			words = append(words, arg)
-		}
-	}
-	add(args...)
-	if db := p.flags.db; strings.Contains(db, "://") { // it may hold a password
-		words = append(words, "--db", "URL")
-	} else if db != "" {
-		add("--db", db)
-	}
-	if p.flags.user != localOwner {
-		add("--user", p.flags.user)
-	}
-	if p.flags.config != "" {
-		add("--config", p.flags.config)
-	}
-	return strings.Join(words, " ")
 }

@@ -8,21 +8,18 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/store"
 )
 
-// localOwner owns the threads of whoever gives no --user.
-const localOwner = "local"
-
 // program is one invocation: its streams, environment and common flags, and
 // what has been opened for it. A command opens only what it needs.
 type program struct {
 	cfg     Config
 	name    string
-	getenv  func(string) string
 	signals *signals
 
 	stdin io.Reader
@@ -32,13 +29,13 @@ type program struct {
 	flags struct{ db, user, config, model string }
 	// started means that the command line was accepted.
 	started bool
-	// outlineOnly means that the command draws or reads graphs, and runs none.
-	outlineOnly bool
 
-	file    *config.File
-	db      store.Store
-	tracing tracing
-	closers []func() error
+	// exported names the variables that a .env has put into the process.
+	exported map[string]bool
+	env      *config.Env
+	db       store.Store
+	tracing  tracing
+	closers  []func() error
 }
 
 // prepare runs before every command.
@@ -46,16 +43,32 @@ func (p *program) prepare(cmd *cobra.Command, _ []string) error {
 	if err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 		return err
 	}
-	// An unset shell variable must not pick somebody else's threads or another file.
-	for _, name := range []string{"db", "user", "config", "model", "thread", "agent"} {
-		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
+	if err := refuseEmpty(cmd.Flags()); err != nil {
+		return err
 	}
 	if err := store.ValidateOwner(p.flags.user); err != nil {
 		return fmt.Errorf("--user: %w", err)
 	}
 	p.started = true
+	return nil
+}
+
+// refuseEmpty keeps an unset shell variable from meaning a flag's default, which
+// may be somebody else's threads, or another checkpoint.
+func refuseEmpty(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if f.Value.Type() == "string" && f.Value.String() == "" && f.Name != "reject" { // which needs no reason
+			err = fmt.Errorf("--%s is empty; give it a value, or leave it out", f.Name)
+		}
+	})
+	return err
+}
+
+// forAllUsers refuses --user on a command that it would seem to confine.
+func forAllUsers(cmd *cobra.Command, _ []string) error {
+	if cmd.Flags().Changed("user") {
+		return usagef("this command covers every user; leave --user out")
+	}
 	return nil
 }
 

@@ -21,7 +21,7 @@ func (p *program) replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "replay FILE", Short: "Run today's agent against an exported thread, offline, and show what differs", Args: arguments("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			recording, err := p.readExport(args[0])
+			recording, err := p.readExport(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -91,8 +91,7 @@ func (r *replayAgents) graph(ctx context.Context, run replay.Setting) (context.C
 // todaysConfig prefers the file at hand to the one that the thread remembers,
 // which may be in an older checkout or on another machine.
 func (r *replayAgents) todaysConfig(o options) (*config.File, error) {
-	r.outlineOnly = true
-	file, err := r.configFile()
+	file, err := r.configFile(config.LoadOutline)
 	if err != nil || file.Path != "" || o.Config == "" {
 		return file, err
 	}
@@ -100,5 +99,5 @@ func (r *replayAgents) todaysConfig(o options) (*config.File, error) {
 		r.notef("The thread ran with %s, which is not here, so the built-in agents are used. Name a file with --config.", o.Config)
 		return file, nil
 	}
-	return r.threadConfig(o)
+	return r.threadConfig(config.LoadOutline, o)
 }

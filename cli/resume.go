@@ -17,7 +17,7 @@ func (p *program) resumeCommand() *cobra.Command {
 	var flags turnFlags
 	var answerJSON, editJSON, reason, from string
 	var approve bool
-	var ids []string
+	var ids names
 	cmd := &cobra.Command{
 		Use: "resume ID", Short: "Continue a thread after a crash or failure, or answer what it asks", Args: arguments("ID"),
 		Long: "Continue a thread after a crash or failure, or answer what it asks. No finished call is made again.\n" +
@@ -64,7 +64,7 @@ func (p *program) resumeCommand() *cobra.Command {
 		case response != nil && len(state.Interrupts) == 0:
 			return fmt.Errorf("the thread %q waits for no answer; to continue it, use: %s", id, p.hint("resume", id))
 		case response != nil:
-			if input, err = response.to(c, state.Interrupts); err != nil {
+			if input, err = response.to(state.Interrupts); err != nil {
 				return err
 			}
 		case len(state.Tasks) == 0 && from == "":
@@ -81,7 +81,7 @@ func (p *program) resumeCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&approve, "approve", false, "approve the open requests")
 	cmd.Flags().StringVar(&reason, "reject", "", "reject the open requests, and tell the model `WHY`")
 	cmd.Flags().StringVar(&editJSON, "edit", "", "go ahead with this `JSON` in place of the request's arguments, result or plan")
-	cmd.Flags().StringSliceVar(&ids, "id", nil, "answer only this `INTERRUPT`; the start of its id is enough (repeatable)")
+	cmd.Flags().Var(&ids, "id", "answer only this `INTERRUPT`; the start of its id is enough (repeatable)")
 	cmd.Flags().StringVar(&from, "from", "", "run again, afresh, what followed this `CHECKPOINT`")
 	cmd.MarkFlagsMutuallyExclusive("answer", "approve", "reject", "edit", "from")
 	return cmd
@@ -99,7 +99,7 @@ type response struct {
 }
 
 // to returns the input that gives the response to the open interrupts.
-func (r *response) to(c *conversation, open []weft.OpenInterrupt) (*weft.Command, error) {
+func (r *response) to(open []weft.OpenInterrupt) (*weft.Command, error) {
 	var chosen []weft.OpenInterrupt
 	for _, id := range union(r.ids, nil) {
 		i, err := findInterrupt(open, id)
@@ -120,7 +120,7 @@ func (r *response) to(c *conversation, open []weft.OpenInterrupt) (*weft.Command
 		}
 	}
 	if len(chosen) == 0 {
-		if input := answersByID(c, r.answer, open); input != nil {
+		if input := answersByID(r.answer, open); input != nil {
 			return input, nil
 		}
 		if chosen = open; len(open) > 1 && (r.single || r.answer != nil) {
@@ -136,7 +136,7 @@ func (r *response) to(c *conversation, open []weft.OpenInterrupt) (*weft.Command
 
 // answersByID reads an object whose keys are all ids of open interrupts, which
 // is how LangGraph answers several at once. For any other value it returns nil.
-func answersByID(c *conversation, answer json.RawMessage, open []weft.OpenInterrupt) (input *weft.Command) {
+func answersByID(answer json.RawMessage, open []weft.OpenInterrupt) (input *weft.Command) {
 	var byID map[string]json.RawMessage
 	if json.Unmarshal(answer, &byID) != nil {
 		return nil

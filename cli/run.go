@@ -2,11 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
@@ -18,7 +15,7 @@ func (p *program) runCommand() *cobra.Command {
 	var threadID, inputJSON, from string
 	cmd := &cobra.Command{
 		Use: "run [TEXT]", Short: "Send a message to an agent, and print its answer",
-		Long: "Send a message to an agent, and print its answer. Without TEXT, the message is standard input.\n" +
+		Long: "Send a message to an agent, and print its answer. Only without TEXT is standard input read, as the message.\n" +
 			"The exit status is 0 for an answer, 1 for a failure, 2 for wrong usage, and 3 when the thread waits for a person.",
 		Example: "  " + p.name + ` run "What is 17 * 23?"` + "\n  " + p.name + ` run --thread trip --max-cost 0.05 "北京天气如何"`,
 	}
@@ -62,15 +59,8 @@ func (p *program) runCommand() *cobra.Command {
 		err := run(cmd.Context(), args)
 		return p.failJSON(&flags, threadID, err)
 	}
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
-			return fmt.Errorf("%w; if that is part of the text, put -- before the text", err)
-		}
-		return err
-	})
 	flags.register(cmd)
 	flags.registerApprovals(cmd)
-	cmd.Flags().BoolVar(&flags.dropApprovals, "drop-approvals", false, "forget the thread's earlier --confirm and --review")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print one JSON object in place of the answer")
 	cmd.Flags().StringVar(&threadID, "thread", "", "the `ID` of the thread to continue or start (default a new one)")
 	cmd.Flags().StringVar(&inputJSON, "input", "", "write this `JSON` object to the state; also @FILE, or - for standard input")

@@ -32,13 +32,14 @@ func (p *program) serveCommand() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Serve the agents over HTTP, to many users", Args: arguments(),
-		RunE: func(cmd *cobra.Command, _ []string) error { return p.serve(cmd.Context(), flags) },
+		PreRunE: forAllUsers,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return p.serve(cmd.Context(), flags) },
 	}
 	cmd.Flags().StringVar(&flags.addr, "addr", "", "the `HOST:PORT` to listen on (default $WEFT_ADDR, else 127.0.0.1:8123)")
 	cmd.Flags().BoolVar(&flags.allowRemote, "allow-remote", false, "without auth, listen beyond loopback: whoever connects is the local user")
-	cmd.Flags().DurationVar(&flags.drain, "drain", 25*time.Second, "how long runs get to finish their step at shutdown")
-	cmd.Flags().StringVar(&flags.role, "role", "all", "on Postgres: api only takes requests, worker only executes runs, all does both")
-	cmd.Flags().DurationVar(&flags.lease, "lease", 6*time.Second, "on Postgres, how long a server may be silent before others take its runs")
+	cmd.Flags().DurationVar(&flags.drain, "drain", 25*time.Second, "the `DURATION` that runs get to finish their step at shutdown")
+	cmd.Flags().StringVar(&flags.role, "role", "all", "on Postgres, the `ROLE`: api only takes requests, worker only executes runs, all does both")
+	cmd.Flags().DurationVar(&flags.lease, "lease", 6*time.Second, "on Postgres, the `DURATION` of silence after which other servers take this one's runs")
 	return cmd
 }
 
@@ -49,7 +50,7 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	if name, err := p.databaseName(); err == nil && flags.role != "all" && !isURL(name) {
 		return usagef("on SQLite one process does everything; --role %s needs --db postgres://…", flags.role)
 	}
-	file, err := p.configFile()
+	file, err := p.configFile(config.Load)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	}
 	signIn := authSettings(file)
 	cfg.OIDC = server.OIDC{Issuer: signIn.Issuer, ClientID: signIn.ClientID, ClientSecret: signIn.ClientSecret}
-	verification, err := p.authConfig()
+	verification, err := p.authConfig(signIn)
 	if err == nil && verification.Enabled() {
 		cfg.Auth, err = auth.New(verification)
 	}

@@ -55,6 +55,17 @@ func (s *signals) shield(ctx context.Context) (_ context.Context, release func()
 	}
 }
 
+// outliveReaders makes a closed pipe an error of the write, until release is
+// called. Otherwise `weft run | head` would kill a call that is paid for.
+func (s *signals) outliveReaders() (release func()) {
+	if s == nil {
+		return func() {}
+	}
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	return func() { signal.Stop(broken) }
+}
+
 func (s *signals) close() {
 	signal.Stop(s.received)
 	close(s.received)

@@ -18,11 +18,7 @@ type tracing struct {
 // invoke runs the thread, as a trace if the environment or .env asks for one.
 func (c *conversation) invoke(ctx context.Context, thread *weft.Thread[weft.Map], input *weft.Command, opts *weft.RunOptions) (*weft.Result[weft.Map], error) {
 	if !c.tracing.opened {
-		file, err := c.threadConfig(c.options)
-		if err != nil {
-			return nil, err
-		}
-		c.tracing = tracing{c.openTracer(file.Getenv), true}
+		c.tracing = tracing{c.openTracer(c.file.Getenv), true}
 	}
 	ctx, end := c.tracing.tracer.Start(ctx, telemetry.Run{
 		Agent: c.agent.Name, Key: c.key(c.id), Input: input,

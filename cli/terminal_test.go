@@ -156,3 +156,20 @@ func TestADiskThatTakesNoMoreLosesNothing(t *testing.T) {
 		t.Errorf("the model got %.300q", asked)
 	}
 }
+
+func TestARunOutlivesTheReaderOfItsPipe(t *testing.T) {
+	m := newMachine(t, parrot())
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	cmd := m.command("run", "--thread", "t", "hi")
+	cmd.Stdout = writer
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("it ended with %v", err)
+	}
+	m.weft("resume", "t").exits(0).prints("You said hi\n")
+	m.wantCalls(1, 0)
+}

@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/cli/internal/cells"
 	"github.com/weft/weft/store"
 )
 
@@ -71,24 +69,4 @@ func (p *program) listCommand() *cobra.Command {
 	cmd.Flags().StringVar(&status, "status", "", "list only those with this `STATUS`: idle, busy, interrupted or error")
 	cmd.Flags().Var(&most, "limit", "list at most `N`")
 	return cmd
-}
-
-// printColumns writes rows of equal length with their columns lined up, in
-// Chinese too.
-func (p *program) printColumns(rows [][]string) error {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], cells.String(cell))
-		}
-	}
-	var b strings.Builder
-	for _, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", widths[i]-cells.String(cell)+2))
-		}
-		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
-	}
-	return p.printf("%s", b.String())
 }

@@ -31,11 +31,7 @@ func (p *program) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "history ID", Short: "List a thread's checkpoints, the newest first", Args: arguments("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			db, thread, err := p.existingThread(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			j, err := journal.Load(cmd.Context(), db, thread.Key, nil)
+			j, err := p.readLog(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -56,7 +52,7 @@ func (p *program) historyCommand() *cobra.Command {
 				err = p.printHistory(j, page)
 			}
 			if older > 0 {
-				p.notef("For the %d before these: %s", older, p.hint("threads", "history", args[0], "--before", j.CheckpointID(page[len(page)-1])))
+				p.notef("For the %d before these: %s", older, p.hint("threads history", args[0], "--before", j.CheckpointID(page[len(page)-1])))
 			}
 			return err
 		},

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/store"
 )
 
@@ -36,7 +37,7 @@ func (p *program) selectThreads(ctx context.Context, ids []string, all bool) (db
 }
 
 func (p *program) deleteCommand() *cobra.Command {
-	var all, yes bool
+	var all, yes, asJSON bool
 	cmd := &cobra.Command{
 		Use: "delete ID...", Aliases: []string{"rm"}, Short: "Delete threads for good",
 		RunE: func(cmd *cobra.Command, ids []string) error {
@@ -57,16 +58,20 @@ func (p *program) deleteCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if asJSON {
+				return p.printJSON(wire.Object{"deleted": len(threads)})
+			}
 			return p.printf("Deleted %s.\n", counted(len(threads), "thread"))
 		},
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVar(&all, "all", false, "delete all that the user has: threads, remembered facts and usage totals")
 	cmd.Flags().BoolVar(&yes, "yes", false, "confirm --all")
 	return cmd
 }
 
 func (p *program) pruneCommand() *cobra.Command {
-	var all bool
+	var all, asJSON bool
 	var keep limit[int]
 	var age limit[time.Duration]
 	cmd := &cobra.Command{
@@ -92,9 +97,15 @@ func (p *program) pruneCommand() *cobra.Command {
 					failures = append(failures, fmt.Errorf("thread %s: %w", t.Key.ID, err))
 				}
 			}
-			return errors.Join(append(failures, p.printf("Dropped %s.\n", counted(dropped, "checkpoint")))...)
+			if asJSON {
+				err = p.printJSON(wire.Object{"dropped": dropped})
+			} else {
+				err = p.printf("Dropped %s.\n", counted(dropped, "checkpoint"))
+			}
+			return errors.Join(append(failures, err)...)
 		},
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVar(&all, "all", false, "prune all of the user's threads that are not busy")
 	cmd.Flags().Var(&keep, "keep", "keep the newest `N` checkpoints")
 	cmd.Flags().Var(&age, "max-age", "keep those younger than a `DURATION`, such as 30d")

@@ -80,7 +80,7 @@ func TestListAndDeleteKeepToOneUser(t *testing.T) {
 	m.weft("threads", "delete", "work").exits(0).prints("Deleted 1 thread.\n")
 	m.weft("threads", "delete", "--all").exits(2, "--yes")
 	m.weft("threads", "list", "--json").shows(`[{"thread_id":"旅行"`)
-	m.weft("threads", "delete", "--all", "--yes").exits(0)
+	m.weft("threads", "delete", "--all", "--yes", "--json").exits(0).prints(`{"deleted":1}` + "\n")
 	m.weft("threads", "list", "--json").prints("[]\n")
 	m.weft("threads", "show", "work", "--user", "o'neil").exits(0).shows("secret")
 }
@@ -114,7 +114,7 @@ func TestHistoryForkAndPrune(t *testing.T) {
 		}
 	}
 
-	m.weft("threads", "prune", "--all", "--max-age", "30d").exits(0).prints("Dropped 0 checkpoints.\n")
+	m.weft("threads", "prune", "--all", "--max-age", "30d", "--json").exits(0).prints(`{"dropped":0}` + "\n")
 	m.weft("threads", "prune", "t", "--keep", "2").exits(0).prints("Dropped 4 checkpoints.\n")
 	m.weft("run", "--thread", "t", "four").exits(0)
 	if asked := m.lastAsked(); !strings.Contains(asked, "one\nYou said one\ntwo\nYou said two\nfour") {

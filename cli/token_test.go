@@ -11,6 +11,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/server/auth"
 )
 
@@ -93,7 +94,7 @@ func TestTokenSaysWhatIsMissing(t *testing.T) {
 		{"--user local", exitUsage, "kept for the command line"},
 		{"--user alice --ttl -1h", exitUsage, "--ttl"},
 		{"--user alice --ttl soon", exitUsage, "--ttl"},
-		{"--user alice --role=", exitUsage, "--role is empty"},
+		{"--user alice --role=", exitUsage, "it is empty"},
 	} {
 		if status, stdout, stderr := runTokenCommand(t, "", strings.Fields(c.args)...); status != c.status || stdout != "" || !strings.Contains(stderr, c.cause) {
 			t.Errorf("%q: status %d, stdout %q, stderr %q", c.args, status, stdout, stderr)
@@ -102,9 +103,12 @@ func TestTokenSaysWhatIsMissing(t *testing.T) {
 }
 
 func loadAuthConfig(path string, env map[string]string) (auth.Config, error) {
-	p := &program{getenv: func(name string) string { return env[name] }, stderr: &strings.Builder{}}
-	p.flags.config = path
-	return p.authConfig()
+	p := &program{cfg: Config{Getenv: func(name string) string { return env[name] }}, stderr: &strings.Builder{}}
+	file, err := config.Load(path, p.getenv)
+	if err != nil {
+		return auth.Config{}, err
+	}
+	return p.authConfig(authSettings(file))
 }
 
 func TestTheEnvironmentLiesOverTheAuthSection(t *testing.T) {

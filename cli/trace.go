@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/trace"
 )
 
@@ -15,11 +14,7 @@ func (p *program) traceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "trace ID", Short: "Show a thread's runs as a tree, with times, tokens and cost", Args: arguments("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			db, thread, err := p.existingThread(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			j, err := journal.Load(cmd.Context(), db, thread.Key, nil)
+			j, err := p.readLog(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

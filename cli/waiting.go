@@ -63,9 +63,9 @@ func readable(value json.RawMessage) string {
 
 // noteWaiting says what a thread waits for, and how to answer.
 func (p *program) noteWaiting(threadID string, open []weft.OpenInterrupt, next []string) {
-	resume := p.hint("resume", threadID)
+	resume := func(flags ...string) string { return p.hint("resume", threadID, flags...) }
 	if len(open) == 0 {
-		p.notef("Paused before %s. Go on with: %s", strings.Join(next, ", "), resume)
+		p.notef("Paused before %s. Go on with: %s", strings.Join(next, ", "), resume())
 		return
 	}
 	var approvals, questions bool
@@ -76,10 +76,10 @@ func (p *program) noteWaiting(threadID string, open []weft.OpenInterrupt, next [
 	}
 	p.notef("\nAnswer with:")
 	if approvals {
-		p.notef("  %s --approve\n  %[1]s --reject WHY\n  %[1]s --edit JSON", resume)
+		p.notef("  %s\n  %s\n  %s", resume("--approve"), resume("--reject", "WHY"), resume("--edit", "JSON"))
 	}
 	if questions {
-		p.notef("  %s --answer JSON", resume)
+		p.notef("  %s", resume("--answer", "JSON"))
 	}
 	if len(open) > 1 {
 		p.notef("Add --id INTERRUPT to answer one of them.")

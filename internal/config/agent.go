@@ -86,6 +86,14 @@ func (s *agentSpec) toolNames() []string {
 	return names
 }
 
+// usesMCP reports whether the agent has tools that only a connection can list.
+func (f *File) usesMCP(spec agentSpec) bool {
+	return slices.ContainsFunc(spec.toolNames(), func(name string) bool {
+		_, ok := f.doc.MCPServers[name]
+		return ok
+	})
+}
+
 func (b *builder) tools(ctx context.Context, spec agentSpec) ([]*tool.Tool, error) {
 	agents := b.rt.file.doc.Agents
 	var tools []*tool.Tool
@@ -115,10 +123,7 @@ func (b *builder) tools(ctx context.Context, spec agentSpec) ([]*tool.Tool, erro
 }
 
 func (b *builder) loop(ctx context.Context, name string, spec agentSpec) (_ weft.Compiled, err error) {
-	cfg := agent.Config{
-		Name: name, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget),
-		MaxCalls: cmp.Or(b.rt.opts.MaxCalls, spec.MaxCalls), MaxRepeats: spec.MaxRepeats,
-	}
+	cfg := agent.Config{Name: name, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget), MaxRepeats: spec.MaxRepeats}
 	if cfg.Model, err = b.model(spec.Model); err != nil {
 		return nil, err
 	}

@@ -157,8 +157,6 @@ func TestLimitsEndATurnCleanly(t *testing.T) {
 	}{
 		{"agents: {team: {max_handoffs: 1}}", "team", Options{}, twice, llm.LimitHandoffs},
 		{"agents: {team: {max_handoffs: 9}}", "team", Options{MaxHandoffs: 1}, twice, llm.LimitHandoffs},
-		{"agents: {assistant: {max_calls: 2}}", "", Options{}, calls, llm.LimitCalls},
-		{"agents: {assistant: {max_calls: 9}}", "", Options{MaxCalls: 2}, calls, llm.LimitCalls},
 		{"agents: {assistant: {budget: {calls: 2}}}", "", Options{}, calls, llm.LimitCalls},
 	} {
 		rt, _ := open(t, c.file, c.opts, c.replies...)

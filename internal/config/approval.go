@@ -25,11 +25,7 @@ func (rt *Runtime) rules(name string, spec agentSpec, tools []*tool.Tool) ([]age
 	for _, t := range tools {
 		names = append(names, t.Name)
 	}
-	// An outline cannot know what an MCP server offers.
-	partial := rt.isOutline() && slices.ContainsFunc(spec.toolNames(), func(name string) bool {
-		_, ok := f.doc.MCPServers[name]
-		return ok
-	})
+	partial := rt.isOutline() && f.usesMCP(spec)
 	var rules []agent.Rule
 	for i, a := range spec.Approvals {
 		path := item("agents."+name+".approvals", i)

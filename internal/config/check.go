@@ -24,7 +24,7 @@ const (
 	maxNested = 1000
 )
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,48}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
 
@@ -120,7 +120,7 @@ func (c *checker) names() {
 				if name == "" || name == demoModel || strings.Contains(name, ":") {
 					c.fail(path, "a model's name cannot be demo or hold a colon; choose one such as fast, and put provider:name under its key model")
 				}
-			case !validName.MatchString(name):
+			case len(name) > 48 || !validName.MatchString(name):
 				c.fail(path, "providers take only names of 1 to 48 ASCII letters, digits, _ or -; rename it, and put the rest in its description")
 			case taken[name] != "":
 				c.fail(path, "%s has this name already; choose another", taken[name])

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,33 +29,39 @@ const (
 type File struct {
 	// Path is the file that was read, or empty if there was none.
 	Path string
-	// EnvPath is the .env that was read, or empty if there was none.
-	EnvPath string
+	*Env
 
-	dir     string
-	environ func(string) string
-	dotenv  map[string]string
-	doc     document
-	source  *strictyaml.Source
-	// unset reports the variables that LoadOutline did without.
+	dir    string
+	doc    document
+	source *strictyaml.Source
+	// unset reports the variables that loading did without.
 	unset error
 }
 
 // Load reads and checks the file at path. An empty path means weft.yaml in the
-// working folder if there is one, and else only the built-in agents. The .env
-// beside the file, or else the one in the working folder, is laid under getenv.
-// The error lists every mistake that was found, one a line.
+// working folder if there is one, and else only the built-in agents. Its
+// variables are those of [LoadEnv]. The error lists every mistake that was found, one a line.
 func Load(path string, getenv func(string) string) (*File, error) {
-	return read(path, getenv, false)
+	return read(path, getenv, everyKey)
 }
 
 // LoadOutline is [Load] for commands that run no agent. A variable that is not
 // set is then no mistake, until [Runtime.Agent] is called; [Runtime.Outline] works.
 func LoadOutline(path string, getenv func(string) string) (*File, error) {
-	return read(path, getenv, true)
+	return read(path, getenv, func(strictyaml.Mistake) bool { return false })
 }
 
-func read(path string, getenv func(string) string, allowUnset bool) (*File, error) {
+// LoadServer is [LoadOutline], but needs the variables of the server section.
+func LoadServer(path string, getenv func(string) string) (*File, error) {
+	return read(path, getenv, func(unset strictyaml.Mistake) bool { return strings.HasPrefix(unset.Text, "server.") })
+}
+
+// need reports whether a variable that is not set stops the file from loading.
+type need func(unset strictyaml.Mistake) bool
+
+func everyKey(strictyaml.Mistake) bool { return true }
+
+func read(path string, getenv func(string) string, needed need) (*File, error) {
 	if path == "" {
 		for _, name := range []string{FileName, "weft.yml"} {
 			if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
@@ -68,37 +73,23 @@ func read(path string, getenv func(string) string, allowUnset bool) (*File, erro
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
-	f := &File{Path: path, dir: dir, environ: getenv}
+	f := &File{Path: path, dir: dir}
 	text := ""
 	if path != "" {
-		if text, err = readText(path); err != nil {
-			return nil, err
-		}
+		text, err = textfile.ReadFile(path, maxFileSize)
 	}
-	if err := f.loadDotenv(); err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("config: %s: %w; check the path, or write one with `weft init`", path, fs.ErrNotExist)
+	} else if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	if f.Env, err = LoadEnv(path, getenv); err != nil {
 		return nil, err
 	}
-	if err := f.parse(text, allowUnset); err != nil {
+	if err := f.parse(text, needed); err != nil {
 		return nil, err
 	}
 	return f, nil
-}
-
-// Getenv returns a variable of the environment, or of .env if it is empty there.
-func (f *File) Getenv(name string) string { return cmp.Or(f.environ(name), f.dotenv[name]) }
-
-// Export passes the variables that only .env has to setenv, which is [os.Setenv]
-// in a program. Proxy and Postgres settings are read only from the process.
-func (f *File) Export(setenv func(name, value string) error) error {
-	for name, value := range f.dotenv {
-		if f.environ(name) != "" {
-			continue
-		}
-		if err := setenv(name, value); err != nil {
-			return fmt.Errorf("config: %s: setting %s: %w", f.EnvPath, name, err)
-		}
-	}
-	return nil
 }
 
 // Server returns the server section. If its JWTPublicKey is a path, it is absolute.
@@ -110,15 +101,16 @@ func (f *File) Server() serverconf.Settings {
 	return s
 }
 
-func (f *File) parse(text string, allowUnset bool) error {
+func (f *File) parse(text string, needed need) error {
 	f.doc.Agents = builtinAgents()
 	var mistakes []strictyaml.Mistake
 	f.source, mistakes = strictyaml.Decode(text, &f.doc, strictyaml.Options{Getenv: f.Getenv, Path: f.resolve})
-	if unset := f.source.Unset(); allowUnset {
-		f.unset = report(f.Path, unset)
-	} else {
-		mistakes = append(mistakes, unset...)
+	for _, unset := range f.source.Unset() {
+		if needed(unset) {
+			mistakes = append(mistakes, unset)
+		}
 	}
+	f.unset = report(f.Path, f.source.Unset())
 	if len(mistakes) == 0 {
 		mistakes = f.check()
 	}
@@ -129,17 +121,7 @@ func (f *File) parse(text string, allowUnset bool) error {
 }
 
 // resolve makes a path from the file independent of the working folder.
-func (f *File) resolve(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home := cmp.Or(f.Getenv("HOME"), f.Getenv("USERPROFILE")); home != "" {
-			return filepath.Join(home, rest)
-		}
-	}
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(f.dir, path)
-}
+func (f *File) resolve(path string) string { return Resolve(f.dir, path, f.Getenv) }
 
 // program resolves a program's path, and leaves a bare name for PATH to find.
 func (f *File) program(name string) string {
@@ -147,29 +129,6 @@ func (f *File) program(name string) string {
 		return name
 	}
 	return f.resolve(name)
-}
-
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("config: %s: %w; check the path, or write one with `weft init`", path, fs.ErrNotExist)
-	}
-	if err != nil {
-		return "", fmt.Errorf("config: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return "", fmt.Errorf("config: %w", err)
-	}
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("config: %s is larger than %d KiB; check that it is the right file, and keep long texts in the folder of search_docs", path, maxFileSize>>10)
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return "", fmt.Errorf("config: %s: %w", path, err)
-	}
-	return text, nil
 }
 
 func report(path string, mistakes []strictyaml.Mistake) error {
@@ -206,6 +165,6 @@ func (f *File) at(path string, err error) error {
 // Declared returns the agents that the file itself names and users can run, sorted.
 func (f *File) Declared() []string {
 	return slices.DeleteFunc(f.runnable(), func(name string) bool {
-		return name != f.doc.DefaultAgent && (f.source == nil || !f.source.Has("agents."+name))
+		return name != f.doc.DefaultAgent && !f.source.Has("agents."+name)
 	})
 }

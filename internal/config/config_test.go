@@ -29,12 +29,13 @@ func laughs(levels int, first string) string {
 
 var mistakes = []struct{ name, text, line, want string }{
 	{"unknown key", "model: demo\nagnets: {}", "2", `unknown key "agnets"; did you mean "agents"?`},
-	{"camel case", "agents:\n  a:\n    maxCalls: 2", "3", `did you mean "max_calls"?`},
+	{"camel case", "agents:\n  a:\n    maxRepeats: 2", "3", `did you mean "max_repeats"?`},
+	{"a flag's name", "agents:\n  a:\n    max_calls: 2", "3", "did you mean budget: {calls: …}?"},
 	{"key one level up", "agents:\n  a:\n    facts: true", "3", "put it under memory"},
 	{"after a block", "agents:\n  a:\n    instructions: |\n      one\n\n      two\n    tool: []", "7", `did you mean "tools"?`},
 	{"after folded text", "agents:\n  a:\n    instructions: one\n      two\n\n      three\n    description: \"a\n      b\"\n    tool: []", "9", `did you mean "tools"?`},
-	{"text for number", "agents:\n  a:\n    max_calls: " + secret, "3", "a whole number above 0"},
-	{"fraction", "agents:\n  a:\n    max_calls: 1.5", "3", "a whole number"},
+	{"text for number", "agents:\n  a:\n    max_repeats: " + secret, "3", "a whole number above 0"},
+	{"fraction", "agents:\n  a:\n    max_repeats: 1.5", "3", "a whole number"},
 	{"zero budget", "agents:\n  a:\n    budget: {cost: 0}", "3", "above 0"},
 	{"not a number", "agents:\n  a:\n    budget: {cost: NaN}", "3", "above 0"},
 	{"no unit", "tools:\n  run_python:\n    timeout: 30", "3", "such as 30s"},
@@ -73,7 +74,7 @@ var mistakes = []struct{ name, text, line, want string }{
 	{"server section", "server:\n  auth:\n    jwt_secert: " + secret, "3", `did you mean "jwt_secret"?`},
 	{"unset variable", "models:\n  a:\n    model: openai:x\n    api_key: ${NOPE}", "4", "NOPE is not set"},
 	{"broken reference", "model: ${A", "1", "$${"},
-	{"variable of the wrong type", "agents:\n  a:\n    max_calls: ${KEY}", "3", "${KEY} does not fit"},
+	{"variable of the wrong type", "agents:\n  a:\n    max_repeats: ${KEY}", "3", "${KEY} does not fit"},
 	{"reference in flow", "mcp_servers:\n  s:\n    args: [${KEY}]", "3", "in quotes"},
 	{"duplicate key", "model: demo\nagents: {}\nmodel: demo", "3", "first on line 1"},
 	{"tab", "agents:\n  a:\n\tmodel: demo", "3", "tab"},
@@ -188,9 +189,9 @@ models:
 
 func TestAnchorsUnitsAndPaths(t *testing.T) {
 	f := load(t, `
-x-base: &base {max_calls: 4, max_repeats: 2}
+x-base: &base {recursion_limit: 4, max_repeats: 2}
 agents:
-  a: {<<: *base, max_calls: 1_000}
+  a: {<<: *base, recursion_limit: 1_000}
 tools:
   search_docs: ./handbook
   run_python: {max_memory: 1.5GiB, timeout: 1m30s, read_only: [data, ~/data]}
@@ -200,7 +201,7 @@ server:
   retention: {threads: 30d}
 `, env{"HOME": filepath.FromSlash("/home/ann")})
 	dir, python, server := filepath.Dir(f.Path), f.doc.Tools.RunPython, f.Server()
-	got := []any{f.doc.Agents["a"].MaxCalls, f.doc.Agents["a"].MaxRepeats, f.doc.Tools.SearchDocs.Folder, python.MaxMemory, python.Timeout, python.ReadOnly,
+	got := []any{f.doc.Agents["a"].RecursionLimit, f.doc.Agents["a"].MaxRepeats, f.doc.Tools.SearchDocs.Folder, python.MaxMemory, python.Timeout, python.ReadOnly,
 		server.Auth.JWTPublicKey, server.Limits.BodyBytes, server.Retention.Threads}
 	want := []any{1000, 2, filepath.Join(dir, "handbook"), int64(3 << 29), 90 * time.Second, []string{filepath.Join(dir, "data"), filepath.FromSlash("/home/ann/data")},
 		filepath.Join(dir, "key.pem"), int64(2e6), 720 * time.Hour}
@@ -238,8 +239,8 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		const hidden = "Zq7-Value-From-Outside"
-		file := &File{Path: FileName, dir: "/", environ: func(string) string { return hidden }}
-		if err := file.parse(strings.ToValidUTF8(text, "?"), false); err != nil {
+		file := &File{Path: FileName, dir: "/", Env: &Env{environ: func(string) string { return hidden }}}
+		if err := file.parse(strings.ToValidUTF8(text, "?"), everyKey); err != nil {
 			if !strings.HasPrefix(err.Error(), "config: weft.yaml:") || strings.Contains(err.Error(), hidden) && !strings.Contains(text, hidden) {
 				t.Fatalf("no line, or a variable's value: %v", err)
 			}

@@ -84,7 +84,7 @@ func (rt *Runtime) checkTool(ctx context.Context, name string) (detail string, e
 	case "search_docs":
 		return cmp.Or(rt.file.doc.Tools.SearchDocs.Folder, "Weft's manual"), nil
 	case "web_search":
-		backends, err := rt.file.searchBackends()
+		backends, err := rt.file.SearchBackends()
 		var names []string
 		for _, b := range backends {
 			names = append(names, b.Name())

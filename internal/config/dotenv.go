@@ -2,31 +2,11 @@ package config
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/weft/weft/internal/config/internal/strictyaml"
 )
-
-func (f *File) loadDotenv() error {
-	for _, path := range []string{filepath.Join(filepath.Dir(f.Path), ".env"), ".env"} {
-		// A folder of that name is usually a Python virtual environment.
-		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			continue
-		}
-		text, err := readText(path)
-		if err != nil {
-			return err
-		}
-		var mistakes []strictyaml.Mistake
-		f.EnvPath = path
-		f.dotenv, mistakes = parseDotenv(text, f.environ)
-		return report(path, mistakes)
-	}
-	return nil
-}
 
 var (
 	assignment = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][A-Za-z0-9_.-]*)[ \t]*=`)

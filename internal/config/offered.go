@@ -15,11 +15,7 @@ import (
 // makes the recorded requests: a database's schema is in the description of
 // sql_query, and only an MCP server knows its tools.
 func (rt *Runtime) asOffered(name string, spec agentSpec, tools []*tool.Tool) []*tool.Tool {
-	doc := &rt.file.doc
-	usesMCP := slices.ContainsFunc(spec.toolNames(), func(name string) bool {
-		_, ok := doc.MCPServers[name]
-		return ok
-	})
+	doc, usesMCP := &rt.file.doc, rt.file.usesMCP(spec)
 	for i, offered := range rt.opts.Offered[name] {
 		at := slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == offered.Name })
 		_, isAgent := doc.Agents[strings.TrimPrefix(offered.Name, "transfer_to_")]
@@ -32,6 +28,11 @@ func (rt *Runtime) asOffered(name string, spec agentSpec, tools []*tool.Tool) []
 		}
 	}
 	return tools
+}
+
+// standIn takes the place, in an outline, of a tool that cannot be set up there.
+func standIn(name string) *tool.Tool {
+	return absentTool(llm.ToolSpec{Name: name, Description: "Not set up.", Schema: json.RawMessage(`{"type":"object"}`)})
 }
 
 func absentTool(spec llm.ToolSpec) *tool.Tool {

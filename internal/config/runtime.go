@@ -30,9 +30,8 @@ type Options struct {
 	// Model replaces the default model, ahead of WEFT_MODEL and the file. An
 	// agent that names its own keeps it.
 	Model string
-	// MaxHandoffs replaces that of every supervisor, and MaxCalls that of every
-	// tool loop, unless they are zero.
-	MaxHandoffs, MaxCalls int
+	// MaxHandoffs replaces that of every supervisor, unless it is zero.
+	MaxHandoffs int
 	// NoDemo makes it an error that no model is named or found. Demo can still be named.
 	NoDemo bool
 	// OllamaInstalled lets Ollama be picked when no model is named.

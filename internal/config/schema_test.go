@@ -50,17 +50,20 @@ func anyVariable(name string) string {
 }
 
 func TestTemplateChangesNothing(t *testing.T) {
-	f, empty := load(t, Template, nil), load(t, "default_agent: assistant", nil)
+	f, empty := load(t, Template, nil), load(t, "", nil)
 	if !reflect.DeepEqual(f.doc, empty.doc) {
 		t.Errorf("the template sets %+v", f.doc)
 	}
-	must(t, validate(t, Template))
+	if names := f.Declared(); len(names) > 0 {
+		t.Errorf("a server would serve only %v", names)
+	}
 }
 
 func TestTemplatesExamplesWork(t *testing.T) {
 	f, err := Load(place(t, uncommented()), anyVariable)
 	must(t, err)
 	must(t, validate(t, uncommented()))
+	must(t, validate(t, "server: {retention: {threads: 0}}"))
 	if names := f.Open(Options{}).Names(); !slices.Contains(names, "desk") || f.Server().Limits.DailyCost != 5 {
 		t.Errorf("agents %v, server %+v", names, f.Server())
 	}
@@ -68,7 +71,7 @@ func TestTemplatesExamplesWork(t *testing.T) {
 
 func TestSchemaRefusesWhatLoadDoes(t *testing.T) {
 	for _, text := range []string{
-		"mdoel: demo", "agents: {a: {kind: boss}}", "agents: {a: {max_calls: 0}}", "agents: {a: {tools: calculator}}",
+		"mdoel: demo", "agents: {a: {kind: boss}}", "agents: {a: {max_repeats: 0}}", "agents: {a: {tools: calculator}}",
 		"models: {a: {temperature: 1}}", "tools: {run_python: {timeout: 30}}", "server: {auth: {jwt: x}}",
 	} {
 		if _, err := Load(place(t, text), anyVariable); err == nil || validate(t, text) == nil {

@@ -26,7 +26,7 @@ type modelSpec struct {
 	BaseURL           string            `yaml:"base_url" doc:"Replaces the provider's address."`
 	API               string            `yaml:"api" enum:"chat,responses" doc:"Which of OpenAI's APIs to speak."`
 	Temperature       *float64          `yaml:"temperature" is:"zero" doc:"Left out, the provider's default holds."`
-	MaxTokens         int               `yaml:"max_tokens" doc:"The most tokens of one reply."`
+	MaxTokens         int               `yaml:"max_tokens" doc:"The most tokens of one reply. For a whole turn, see an agent's budget."`
 	Reasoning         string            `yaml:"reasoning" enum:"none,minimal,low,medium,high,xhigh,max" doc:"How much the model thinks."`
 	NoCache           bool              `yaml:"no_cache" doc:"Turns Anthropic's prompt caching off."`
 	Price             *priceSpec        `yaml:"price" doc:"US dollars per million tokens, in place of the built-in price."`
@@ -161,7 +161,6 @@ type agentSpec struct {
 	Handoffs          []string       `yaml:"handoffs" for:"loop" doc:"The agents that it can pass the conversation to."`
 	Memory            memorySpec     `yaml:"memory" for:"loop"`
 	Approvals         []approvalSpec `yaml:"approvals" for:"loop" doc:"When a person is asked about a tool."`
-	MaxCalls          int            `yaml:"max_calls" for:"loop" doc:"The most model calls of the loop in a turn. The default is 25."`
 	MaxRepeats        int            `yaml:"max_repeats" for:"loop" doc:"How often the same calls may give the same results. The default is 3."`
 	Workers           []string       `yaml:"workers" for:"supervisor,planner,swarm" doc:"The agents of the team."`
 	MaxHandoffs       int            `yaml:"max_handoffs" for:"supervisor" doc:"The most assignments in a turn, which then ends cleanly. The default is 3."`
@@ -199,7 +198,7 @@ type approvalSpec struct {
 }
 
 type budgetSpec struct {
-	Calls  int64         `yaml:"calls" doc:"Model calls."`
+	Calls  int64         `yaml:"calls" doc:"Model calls. Where no budget limits them, each loop stops at 25."`
 	Tokens int64         `yaml:"tokens" doc:"Input plus output."`
 	Cost   float64       `yaml:"cost" doc:"US dollars."`
 	Time   time.Duration `yaml:"time" doc:"Waiting for a person does not count."`

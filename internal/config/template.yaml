@@ -3,7 +3,8 @@
 ## ${NAME} and ${NAME:-default} read the environment, then the .env beside this file.
 ## Relative paths start at this file.
 
-default_agent: assistant
+## The agent that runs when none is named. Without it, that is assistant.
+# default_agent: support
 
 ## The default model: provider:name, or a name from models.
 ## Without it, Weft picks one from the provider keys in the environment.
@@ -79,9 +80,9 @@ default_agent: assistant
 #     max_handoffs: 3                    # ends the turn cleanly, with the best answer so far
 #     recursion_limit: 50                # fails the run
 
-## The settings of `weft serve`.
+## The settings of `weft serve`. If this file names agents, only those are served.
 # server:
-#   addr: 127.0.0.1:2024
+#   addr: 127.0.0.1:8123
 #   auth:
 #     jwt_secret: ${WEFT_JWT_SECRET}
 #   limits:

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -70,7 +69,7 @@ func (rt *Runtime) builtinTool(ctx context.Context, name string) (*tool.Tool, er
 		if rt.isOutline() {
 			return search.New(), nil
 		}
-		backends, err := rt.file.searchBackends()
+		backends, err := rt.file.SearchBackends()
 		return search.New(backends...), err
 	case "search_docs":
 		return rt.searchDocs(specs.SearchDocs)
@@ -88,7 +87,8 @@ func (f *File) pythonOptions() *python.Options {
 	}
 }
 
-func (f *File) searchBackends() ([]search.Backend, error) {
+// SearchBackends returns the services that web_search asks, in order.
+func (f *File) SearchBackends() ([]search.Backend, error) {
 	specs := f.doc.Tools.WebSearch.Backends
 	if len(specs) == 0 {
 		return search.FromEnv(f.Getenv), nil
@@ -165,11 +165,4 @@ func (rt *Runtime) connect(ctx context.Context, s mcpSpec) ([]*tool.Tool, error)
 		return nil, err
 	}
 	return client.Tools(), rt.own(client)
-}
-
-// standIn takes the place, in an outline, of a tool that cannot be set up there.
-func standIn(name string) *tool.Tool {
-	return tool.New(name, "Not set up.", func(context.Context, struct{}) (string, error) {
-		return "", errors.New("config: this tool is only part of an outline")
-	})
 }

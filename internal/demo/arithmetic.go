@@ -5,54 +5,60 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // number matches a number, or an expression in one pair of parentheses.
 const number = `(\d+(?:\.\d+)?|\([^()]*\))`
 
+// pattern compiles on first use, so that a start with a real model pays nothing.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
 // rewrites turn the words of arithmetic into its signs, in this order.
 var rewrites = []struct {
-	words *regexp.Regexp
+	words func() *regexp.Regexp
 	signs string
 }{
-	{regexp.MustCompile(`百分之` + number), "$1%"},
-	{regexp.MustCompile(` ?\bper ?cent\b`), "%"},
-	{regexp.MustCompile(number + ` ?% of `), "$1/100*"},
-	{regexp.MustCompile(`的 ?` + number + ` ?%`), "*$1/100"},
-	{regexp.MustCompile(number + `%( ?(?:[^ \d(]|$))`), "($1/100)$2"},
-	{regexp.MustCompile(`(?:square root of|根号|√) ?` + number), "sqrt($1)"},
-	{regexp.MustCompile(number + ` ?的平方根`), "sqrt($1)"},
-	{regexp.MustCompile(number + ` ?的立方根`), "cbrt($1)"},
-	{regexp.MustCompile(` ?(?:\bsquared\b|的平方|²)`), "^2"},
-	{regexp.MustCompile(` ?(?:\bcubed\b|的立方|³)`), "^3"},
-	{regexp.MustCompile(`的 ?` + number + ` ?次[方幂]`), "^$1"},
-	{regexp.MustCompile(` ?(?:\bfactorial\b|的阶乘)([^(]|$)`), "!$1"},
-	{regexp.MustCompile(`\b(?:add|sum of) ` + number + ` (?:and|to) `), "$1 + "},
-	{regexp.MustCompile(`\bsubtract ` + number + ` from ` + number), "$2 - $1"},
-	{regexp.MustCompile(`\b(?:multiply|product of) (\S+) (?:by|and) `), "$1 * "},
-	{regexp.MustCompile(`\bdivide (\S+) by `), "$1 / "},
-	{regexp.MustCompile(`\bto the power of\b|\*\*`), "^"},
-	{regexp.MustCompile(`\bplus\b|加上?`), "+"},
-	{regexp.MustCompile(`\bminus\b|减去?|−`), "-"},
-	{regexp.MustCompile(`\b(?:times|multiplied by)\b|乘[以上]?|×`), "*"},
-	{regexp.MustCompile(`([\d)] ?)x( ?[1-9(])`), "$1*$2"},
-	{regexp.MustCompile(`\bdivided by\b|除以|÷`), "/"},
-	{regexp.MustCompile(` mod(?:ulo)? `), " % "},
-	{regexp.MustCompile(`负(\d)`), "-$1"},
+	{pattern(`百分之` + number), "$1%"},
+	{pattern(` ?\bper ?cent\b`), "%"},
+	{pattern(number + ` ?% of `), "$1/100*"},
+	{pattern(`的 ?` + number + ` ?%`), "*$1/100"},
+	{pattern(number + `%( ?(?:[^ \d(]|$))`), "($1/100)$2"},
+	{pattern(`(?:square root of|根号|√) ?` + number), "sqrt($1)"},
+	{pattern(number + ` ?的平方根`), "sqrt($1)"},
+	{pattern(number + ` ?的立方根`), "cbrt($1)"},
+	{pattern(` ?(?:\bsquared\b|的平方|²)`), "^2"},
+	{pattern(` ?(?:\bcubed\b|的立方|³)`), "^3"},
+	{pattern(`的 ?` + number + ` ?次[方幂]`), "^$1"},
+	{pattern(` ?(?:\bfactorial\b|的阶乘)([^(]|$)`), "!$1"},
+	{pattern(`\b(?:add|sum of) ` + number + ` (?:and|to) `), "$1 + "},
+	{pattern(`\bsubtract ` + number + ` from ` + number), "$2 - $1"},
+	{pattern(`\b(?:multiply|product of) (\S+) (?:by|and) `), "$1 * "},
+	{pattern(`\bdivide (\S+) by `), "$1 / "},
+	{pattern(`\bto the power of\b|\*\*`), "^"},
+	{pattern(`\bplus\b|加上?`), "+"},
+	{pattern(`\bminus\b|减去?|−`), "-"},
+	{pattern(`\b(?:times|multiplied by)\b|乘[以上]?|×`), "*"},
+	{pattern(`([\d)] ?)x( ?[1-9(])`), "$1*$2"},
+	{pattern(`\bdivided by\b|除以|÷`), "/"},
+	{pattern(` mod(?:ulo)? `), " % "},
+	{pattern(`负(\d)`), "-$1"},
 }
 
 var (
 	// framing is what people say around a sum.
-	framing = regexp.MustCompile(`\b(?:what['’]?s|what|how much|is|calculate|compute|evaluate|equals?|please|` +
+	framing = pattern(`\b(?:what['’]?s|what|how much|is|calculate|compute|evaluate|equals?|please|` +
 		`the|and|now|then|that|it)\b|[请帮我问再那呢是]|计?算一?下?|等于|结果|多少|几|[\s?=.,:。]`)
-	formula = regexp.MustCompile(`(?:[-+*/^%!(). \d]|\b(?:sqrt|cbrt|abs|exp|ln|log2|log10|sin|cos|tan|floor|ceil|round)\(|\bpi\b)+`)
+	formula = pattern(`(?:[-+*/^%!(). \d]|\b(?:sqrt|cbrt|abs|exp|ln|log2|log10|sin|cos|tan|floor|ceil|round)\(|\bpi\b)+`)
 	// operation is an operator that has something to work on.
-	operation = regexp.MustCompile(`[\d)i!] ?[-+*/^%]+ ?[-(.\da-z]|\d!|[a-z]\d*\(`)
+	operation = pattern(`[\d)i!] ?[-+*/^%]+ ?[-(.\da-z]|\d!|[a-z]\d*\(`)
 	// sureOperation leaves out what dates, ranges, versions and cheers have.
-	sureOperation = regexp.MustCompile(`[\d)] ?[+*^] ?[-(\d]|[\d)] [-/] [(\d]|/100\b|[a-z]\d*\(`)
-	thousands     = regexp.MustCompile(`\b\d{1,3}(?:,\d{3})+\b`)
-	numeral       = regexp.MustCompile(`(?:百分之|一下)|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万亿]*(?:点[零一二三四五六七八九]+)?`)
-	word          = regexp.MustCompile(`[a-z]+`)
+	sureOperation = pattern(`[\d)] ?[+*^] ?[-(\d]|[\d)] [-/] [(\d]|/100\b|[a-z]\d*\(`)
+	thousands     = pattern(`\b\d{1,3}(?:,\d{3})+\b`)
+	numeral       = pattern(`(?:百分之|一下)|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万亿]*(?:点[零一二三四五六七八九]+)?`)
+	word          = pattern(`[a-z]+`)
 )
 
 // arithmetic returns the expression that question asks for, or "" if it asks
@@ -61,7 +67,7 @@ var (
 func arithmetic(question, previous string) string {
 	text := inSigns(question)
 	var expression, around string
-	for _, at := range formula.FindAllStringIndex(text, -1) {
+	for _, at := range formula().FindAllStringIndex(text, -1) {
 		if run := text[at[0]:at[1]]; strings.ContainsAny(run, "0123456789") {
 			if expression != "" {
 				return "" // words that no rule knows stand between the numbers
@@ -73,15 +79,15 @@ func arithmetic(question, previous string) string {
 	if expression == "" {
 		return ""
 	}
-	onlyFraming := framing.ReplaceAllString(around, "") == ""
+	onlyFraming := framing().ReplaceAllString(around, "") == ""
 	if strings.ContainsAny(expression[:1], "+*/^%") || strings.HasPrefix(expression, "- ") ||
-		expression[0] == '-' && !operation.MatchString(expression) {
+		expression[0] == '-' && !operation().MatchString(expression) {
 		if previous == "" || !onlyFraming {
 			return ""
 		}
 		return "(" + previous + ") " + expression
 	}
-	if onlyFraming && operation.MatchString(expression) || sureOperation.MatchString(expression) {
+	if onlyFraming && operation().MatchString(expression) || sureOperation().MatchString(expression) {
 		return expression
 	}
 	return ""
@@ -90,7 +96,7 @@ func arithmetic(question, previous string) string {
 // inSigns returns text in lower case, with digits and signs for the words of
 // arithmetic.
 func inSigns(text string) string {
-	text = thousands.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, ",", "") })
+	text = thousands().ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, ",", "") })
 	text = strings.Map(func(r rune) rune {
 		if '！' <= r && r <= '～' { // the full-width forms of ASCII
 			return r - '！' + '!'
@@ -99,15 +105,15 @@ func inSigns(text string) string {
 	}, text)
 	text = strings.ToLower(strings.Join(strings.Fields(text), " "))
 	small := strings.Fields("zero one two three four five six seven eight nine ten eleven twelve")
-	text = word.ReplaceAllStringFunc(text, func(s string) string {
+	text = word().ReplaceAllStringFunc(text, func(s string) string {
 		if n := slices.Index(small, s); n >= 0 {
 			return strconv.Itoa(n)
 		}
 		return s
 	})
-	text = numeral.ReplaceAllStringFunc(text, chineseNumber)
+	text = numeral().ReplaceAllStringFunc(text, chineseNumber)
 	for _, r := range rewrites {
-		text = r.words.ReplaceAllString(text, r.signs)
+		text = r.words().ReplaceAllString(text, r.signs)
 	}
 	return text
 }

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -18,6 +20,29 @@ import (
 
 // ErrBinary is the error for data that is no text at all.
 var ErrBinary = errors.New("textfile: this is binary data, not text; save it as UTF-8 text")
+
+// ReadFile returns the decoded text of a file of at most limit bytes. Every
+// error is a [*os.PathError].
+func ReadFile(path string, limit int) (text string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > limit {
+		err = fmt.Errorf("the file is larger than %d KiB; check that it is the right one", limit>>10)
+	} else {
+		text, err = Decode(data)
+	}
+	if err != nil {
+		return "", &os.PathError{Op: "read", Path: path, Err: err}
+	}
+	return text, nil
+}
 
 // Decode returns data as UTF-8, without a byte order mark and with \n line
 // ends. It reads UTF-8, UTF-16, UTF-32 with a mark, GBK, GB18030 and

@@ -187,15 +187,24 @@ func (d *decoder) structure(n *node, v reflect.Value, path string, parent field)
 	}
 }
 
-// keyFix also looks one level down, for a key that is not indented enough.
+// keyFix also looks one level down, for a key that is not indented enough, or
+// that is spelt as its flag is: max_cost for the cost of a budget.
 func keyFix(key string, keys []string, fields []field) string {
+	limit, isLimit := strings.CutPrefix(strings.ReplaceAll(key, "-", "_"), "max_")
 	for _, f := range fields {
 		t := f.typ
 		if t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
-		if t.Kind() == reflect.Struct && Nearest(key, keys) == "" && slices.ContainsFunc(fieldsOf(t, f), func(f field) bool { return f.key == key }) {
-			return "did you mean to put it under " + f.key + "?"
+		if t.Kind() != reflect.Struct {
+			continue
+		}
+		for _, inner := range fieldsOf(t, f) {
+			if isLimit && inner.key == limit {
+				return fmt.Sprintf("did you mean %s: {%s: …}?", f.key, limit)
+			} else if inner.key == key && Nearest(key, keys) == "" {
+				return "did you mean to put it under " + f.key + "?"
+			}
 		}
 	}
 	return Suggest(key, keys)

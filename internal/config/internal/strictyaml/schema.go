@@ -32,7 +32,11 @@ func schemaOf(t reflect.Type, f field) object {
 	case kind == reflect.Bool:
 		return object{"type": []string{"boolean", "string"}, "pattern": ref}
 	case isDuration(t):
-		return object{"type": "string", "pattern": `^(0|([0-9.]+(ns|us|ms|s|m|h))+|[0-9.]+d)$|` + ref}
+		schema := object{"type": "string", "pattern": `^(0|([0-9.]+(ns|us|ms|s|m|h))+|[0-9.]+d)$|` + ref}
+		if f.zero { // the one number that needs no unit
+			schema["type"], schema["minimum"], schema["maximum"] = []string{"string", "integer"}, 0, 0
+		}
+		return schema
 	}
 	schema := object{"type": []string{"integer", "string"}, "pattern": ref}
 	if t.Kind() == reflect.Float64 {

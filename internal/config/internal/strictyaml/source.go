@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Source knows where a file's values came from. A path names one, such as
@@ -73,13 +74,13 @@ func (s *Source) Redact(text string) string {
 }
 
 var (
-	nameLike   = regexp.MustCompile(`^[\pL\pN_ .,，、：/-]{0,48}$`)
+	nameLike   = regexp.MustCompile(`^[\pL\pN_ .,，、：/-]*$`)
 	secretLike = regexp.MustCompile(`(?i)\b(sk|tvly)-|[a-z0-9]{20}|(\d[a-z]+){3}`)
 )
 
 // shown returns a name for a report, unless it could be a secret in the wrong place.
 func shown(name string) string {
-	if !nameLike.MatchString(name) || secretLike.MatchString(name) {
+	if utf8.RuneCountInString(name) > 48 || !nameLike.MatchString(name) || secretLike.MatchString(name) {
 		return "…"
 	}
 	return name

@@ -1,0 +1,5 @@
+//go:build !windows
+
+package vt
+
+func enable(int) bool { return true }
