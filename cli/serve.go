@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +54,10 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	file, err := p.configFile(config.Load)
 	if err != nil {
 		return err
+	}
+	ownProcess := p.signals != nil
+	if ownProcess {
+		tuneDefaultTransport()
 	}
 	settings := file.Server()
 	cfg := server.Config{
@@ -111,6 +116,9 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 		who = "to one local user, without auth"
 	}
 	p.notef("Serving %s at http://%s %s", strings.Join(slices.Sorted(maps.Keys(cfg.Graphs)), ", "), listener.Addr(), who)
+	if ownProcess {
+		defer paceGC(os.Getenv)()
+	}
 	return listen(ctx, listener, api, cfg.Log, drain)
 }
 

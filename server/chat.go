@@ -31,6 +31,23 @@ type chatReply struct {
 }
 
 func (q *request) chat() (any, error) {
+	run, err := q.startChat()
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(q.r.Header.Get("Accept"), "text/event-stream") {
+		return q.streamChat(run)
+	}
+	if run, err = q.runs.Wait(q.ctx, run); runs.IsNotFound(err) {
+		return nil, errCancelled
+	} else if err != nil {
+		return nil, err
+	}
+	return q.chatReply(run)
+}
+
+// startChat accepts the run that the body asks for.
+func (q *request) startChat() (*runs.Run, error) {
 	var b chatBody
 	if err := q.decode(&b); err != nil {
 		return nil, err
@@ -39,24 +56,11 @@ func (q *request) chat() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	q.r.SetPathValue("thread_id", b.SessionID)
-	sub, err := q.submission(body)
+	sub, err := q.submission(b.SessionID, body)
 	if err != nil {
 		return nil, err
 	}
-	run, err := q.submit(sub)
-	if err != nil {
-		return nil, err
-	}
-	if strings.Contains(q.r.Header.Get("Accept"), "text/event-stream") {
-		return q.streamChat(run)
-	}
-	if run, err = q.runs.Wait(q.ctx, run.Key, run.ID); runs.IsNotFound(err) {
-		return nil, errCancelled
-	} else if err != nil {
-		return nil, err
-	}
-	return q.chatReply(run)
+	return q.submit(sub)
 }
 
 var errCancelled = runs.Refuse(http.StatusConflict, "the run was cancelled by another request")
@@ -134,7 +138,7 @@ func (q *request) chatReply(run *runs.Run) (*chatReply, error) {
 func (q *request) streamChat(run *runs.Run) (any, error) {
 	out := q.events()
 	seen := map[string]bool{}
-	return q.follow(out, run.Key, run.ID, 0, func(e runs.Event) error {
+	return q.follow(out, run, 0, func(e runs.Event) error {
 		switch e.Kind {
 		case runs.Chunked:
 			if c := e.Chunk; c.Text != "" && !c.Aside {

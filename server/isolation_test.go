@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +14,9 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
+
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/store/postgres"
 )
 
 // secret is in all that the first owner has.
@@ -211,38 +213,46 @@ var varying = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{32}|\d{4}-\
 
 // rowsOf returns all that any table holds of an owner's.
 func rowsOf(s *site, owner string) string {
-	db := must(sql.Open("sqlite", "file:"+s.path+"?mode=ro"))
-	defer db.Close()
+	db, _ := database.Of(s.cfg.Store)
 	read := func(query string, args ...any) (lines []string) {
-		rows := must(db.QueryContext(s.t.Context(), query, args...))
-		defer rows.Close()
-		for rows.Next() {
-			values := make([]any, len(must(rows.Columns())))
-			into := make([]any, len(values))
-			for i := range values {
-				into[i] = &values[i]
-			}
-			must(0, rows.Scan(into...))
-			lines = append(lines, fmt.Sprint(values...))
-		}
-		return must(lines, rows.Err())
+		must(0, db.Read(s.t.Context(), func(c database.Conn) error {
+			return c.Each(query, args, func(r database.Row) error {
+				lines = append(lines, "")
+				return r.Scan(&lines[len(lines)-1])
+			})
+		}))
+		slices.Sort(lines)
+		return lines
+	}
+	// Each row of these is a query for a table's rows, as text.
+	tables := `SELECT 'SELECT ' || group_concat('quote(' || c.name || ')', ' || ') || ' FROM ' || t.name
+		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' GROUP BY t.name HAVING max(c.name = 'owner')`
+	if _, ok := s.cfg.Store.(*postgres.DB); ok {
+		tables = `SELECT 'SELECT t::text FROM ' || table_name || ' t' FROM information_schema.columns WHERE table_schema = current_schema AND column_name = 'owner'`
 	}
 	var all []string
-	for _, table := range read(`SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.name = 'owner'`) {
-		all = append(all, read(`SELECT * FROM `+table+` WHERE owner = ?`, owner)...)
+	for _, table := range read(tables) {
+		all = append(all, read(table+` WHERE owner = $1`, owner)...)
 	}
 	return strings.Join(all, "\n")
 }
 
 func TestAnotherOwnersIDsAreLikeUnknownOnes(t *testing.T) {
-	for name, roles := range map[string][]string{"ordinary": nil, "developer": {"developer"}} {
+	for name, roles := range map[string][]string{"ordinary": nil, "developer": {"developer"}, "ordinary on Postgres": nil, "developer on Postgres": {"developer"}} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() {
 				t.Skip("it sends one request at a time")
 			}
-			s := newSite(t)
+			s := newSite(t, func(c *Config) {
+				if strings.HasSuffix(name, "Postgres") {
+					c.Store = openPostgres(t)
+				}
+			})
 			alices := furnish(s, "alice", secret)
 			nobodys, before := alices.unknown(), rowsOf(s, "alice")
+			if !strings.Contains(before, secret) {
+				t.Fatalf("the first owner's rows were not found: %s", before)
+			}
 			export := s.as("alice", "developer").get("/threads/"+alices["thread_id"]+"/export").is(200, secret)
 			// Two owners send the same requests, one with Alice's ids and one with nobody's.
 			type sender struct {

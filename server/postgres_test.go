@@ -9,11 +9,16 @@ import (
 	"github.com/weft/weft/store/postgres"
 )
 
+func openPostgres(t *testing.T) *postgres.DB {
+	db := must(postgres.Open(t.Context(), pgtest.URL(t), nil))
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
 // The server's SQL is written once. This runs, on the other database, what the
 // tests of a cluster do not.
 func TestApprovalsWebhooksAndRetentionOnPostgres(t *testing.T) {
-	db := must(postgres.Open(t.Context(), pgtest.URL(t), nil))
-	t.Cleanup(func() { _ = db.Close() })
+	db := openPostgres(t)
 	arrived := make(chan struct{}, 2)
 	host, webhook := receiver(t, func(http.ResponseWriter, *http.Request) { arrived <- struct{}{} })
 	s := newSite(t, allowing(host), func(c *Config) { c.Store = db })

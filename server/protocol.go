@@ -89,7 +89,7 @@ func (q *request) startCommand(params json.RawMessage) (wire.Object, error) {
 
 func (q *request) startProtocolRun(b *runBody) (wire.Object, error) {
 	b.StreamSubgraphs = true
-	sub, err := q.submission(b)
+	sub, err := q.submission(q.r.PathValue("thread_id"), b)
 	if err != nil {
 		return nil, err
 	}
@@ -291,7 +291,7 @@ func (q *request) streamEvents() (any, error) {
 		}
 	}
 	out, opened := q.events(), time.Now().UnixMilli()
-	return q.follow(out, key, "", seq, func(e runs.Event) error {
+	return q.follow(out, &runs.Run{Key: key}, seq, func(e runs.Event) error {
 		if e.RunID == skipTo {
 			newest = 0
 		} else if e.Seq != 0 && e.Seq <= newest {

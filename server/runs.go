@@ -34,7 +34,7 @@ func (q *request) start() (run *runs.Run, tethered bool, err error) {
 	if err := q.decode(&b); err != nil {
 		return nil, false, err
 	}
-	sub, err := q.submission(&b)
+	sub, err := q.submission(q.r.PathValue("thread_id"), &b)
 	if err != nil {
 		return nil, false, err
 	}
@@ -70,7 +70,7 @@ func (q *request) batchRuns() (any, error) {
 	for i := range bodies {
 		var err error
 		bodies[i].place = i
-		if subs[i], err = q.submission(&bodies[i]); err != nil {
+		if subs[i], err = q.submission("", &bodies[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -123,7 +123,7 @@ func (q *request) await(run *runs.Run, tethered bool) (any, error) {
 	out := &sender{w: q.w}
 	for patience := 250 * time.Millisecond; ; patience = heartbeat {
 		ctx, cancel := context.WithTimeout(q.ctx, patience)
-		ended, err := q.runs.Wait(ctx, run.Key, run.ID)
+		ended, err := q.runs.Wait(ctx, run)
 		waiting := err != nil && ctx.Err() != nil
 		if cancel(); !waiting {
 			return written{}, out.json(q.output(ended, err))
@@ -203,7 +203,7 @@ func (q *request) cancelRun() (any, error) {
 	if _, err := q.runs.Cancel(q.ctx, key, id, how); err != nil || !q.flag("wait") {
 		return noBody(http.StatusAccepted), err
 	}
-	if _, err := q.runs.Wait(q.ctx, key, id); err != nil && !runs.IsNotFound(err) {
+	if _, err := q.runs.Wait(q.ctx, &runs.Run{Key: key, ID: id}); err != nil && !runs.IsNotFound(err) {
 		return nil, err
 	}
 	return noBody(http.StatusNoContent), nil

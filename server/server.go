@@ -228,11 +228,10 @@ func SettingsOf(ctx context.Context) Settings {
 }
 
 // prepare gives an attempt at a run its settings, its trace and its metrics.
-func (s *Server) prepare(ctx context.Context, run *runs.Run, opts *weft.RunOptions) (context.Context, func(*weft.Result[weft.Map], error)) {
+func (s *Server) prepare(ctx context.Context, run *runs.Run, input *weft.Command, opts *weft.RunOptions) (context.Context, func(*weft.Result[weft.Map], error)) {
 	opts.Context = s.cfg.Context
 	ctx = context.WithValue(ctx, settingsKey{}, Settings{run.Context, run.Configurable})
 	counted := s.metrics.watch(ctx, run, opts)
-	input, _ := run.Build() // it has been built once already
 	ctx, traced := s.cfg.Tracer.Start(ctx, telemetry.Run{Agent: run.GraphID, Key: run.Key, RunID: run.ID, Input: input, TraceParent: run.Traceparent}, opts)
 	return ctx, func(result *weft.Result[weft.Map], err error) {
 		traced(err)

@@ -68,9 +68,9 @@ type checkpointRef struct {
 // maxDelay is the longest that a run may be put off.
 const maxDelay = 366 * 24 * time.Hour
 
-// submission checks a request for a run on the path's thread, or on a new one.
-func (q *request) submission(b *runBody) (sub runs.Submission, err error) {
-	threadID, once := q.r.PathValue("thread_id"), q.r.Header.Get("Idempotency-Key")
+// submission checks a request for a run on a thread, or on a new one if the id is empty.
+func (q *request) submission(threadID string, b *runBody) (sub runs.Submission, err error) {
+	once := q.r.Header.Get("Idempotency-Key")
 	ifMissing, err1 := oneOf("if_not_exists", b.IfNotExists, "reject", "create")
 	onCompletion, err2 := oneOf("on_completion", b.OnCompletion, "delete", "keep")
 	_, err3 := oneOf("on_disconnect", b.OnDisconnect, "continue", "cancel")
@@ -86,7 +86,7 @@ func (q *request) submission(b *runBody) (sub runs.Submission, err error) {
 		IdempotencyKey: once,
 	}
 	if !sub.Create && (b.Command != nil || b.Checkpoint.ID != "" || b.CheckpointID != "") {
-		if _, err := q.thread(); err != nil { // before anything is said about its state
+		if _, err := q.runs.Thread(q.ctx, sub.Key); err != nil { // before anything is said about its state
 			return sub, err
 		}
 	}

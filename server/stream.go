@@ -16,14 +16,14 @@ import (
 )
 
 // follow passes on a thread's events after seq as they are stored: those of one
-// run, to its end, or if runID is empty those of all, until the client goes. A
-// failure cuts the connection, so that the client reconnects.
-func (q *request) follow(out *sender, key store.Key, runID string, seq int64, each func(runs.Event) error) (any, error) {
-	news, stop := q.runs.Watch(key)
+// run, to its end, or if it has only a Key those of all, until the client goes.
+// A failure cuts the connection, so that the client reconnects.
+func (q *request) follow(out *sender, of *runs.Run, seq int64, each func(runs.Event) error) (any, error) {
+	news, stop := q.runs.Watch(of.Key)
 	defer stop()
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
-	f := &follower{request: q, key: key, runID: runID, seq: seq, each: each}
+	f := &follower{request: q, of: of, seq: seq, each: each}
 	for closing := false; ; {
 		ended, err := f.catchUp()
 		if err = errors.Join(err, out.flush()); ended || q.ctx.Err() != nil || out.err != nil {
@@ -54,10 +54,9 @@ func (q *request) follow(out *sender, key store.Key, runID string, seq int64, ea
 // follower is a reader's place in a thread's events.
 type follower struct {
 	*request
-	key   store.Key
-	runID string
-	seq   int64
-	each  func(runs.Event) error
+	of   *runs.Run
+	seq  int64
+	each func(runs.Event) error
 	// begun is the run whose start has been passed on, and whose end has not.
 	begun string
 }
@@ -85,12 +84,12 @@ func vanished(id string) runs.Event {
 func (f *follower) catchUp() (ended bool, err error) {
 	var over *runs.Run
 	for read := false; ; read = true {
-		events, more, err := f.runs.Events(f.ctx, f.key, f.runID, f.seq)
+		events, more, err := f.runs.Events(f.ctx, f.of, f.seq)
 		if err != nil {
 			return false, err
 		}
 		for _, e := range events {
-			if f.seq = e.Seq; e.Kind == runs.Ended && f.runID != "" {
+			if f.seq = e.Seq; e.Kind == runs.Ended && f.of.ID != "" {
 				return true, f.each(e)
 			}
 			if err := f.pass(e); err != nil {
@@ -102,18 +101,18 @@ func (f *follower) catchUp() (ended bool, err error) {
 			continue
 		case over != nil: // it never began, was rolled back, or its events have expired
 			return true, f.each(runs.EndOf(over))
-		case read || len(events) > 0 || f.runID == "" && f.begun == "":
+		case read || len(events) > 0 || f.of.ID == "" && f.begun == "":
 			return false, nil
-		case f.runID == "":
-			if _, err = f.runs.Run(f.ctx, f.key, f.begun); runs.IsNotFound(err) {
+		case f.of.ID == "":
+			if _, err = f.runs.Run(f.ctx, f.of.Key, f.begun); runs.IsNotFound(err) {
 				err = f.pass(vanished(f.begun))
 			}
 			return false, err
 		}
 		// News without events is about the run itself.
-		if over, err = f.runs.Run(f.ctx, f.key, f.runID); runs.IsNotFound(err) {
-			over = &runs.Run{ID: f.runID, Status: runs.Cancelled}
-		} else if err != nil || !over.Status.Ended() {
+		if over, err = f.runs.Ended(f.ctx, f.of); runs.IsNotFound(err) {
+			over = &runs.Run{ID: f.of.ID, Status: runs.Cancelled}
+		} else if err != nil || over == nil {
 			return false, err
 		}
 	}
@@ -216,7 +215,7 @@ func (q *request) streamOf(run *runs.Run, modes []string, after int64, tethered 
 	defer q.tether(run, tethered)
 	q.w.Header().Set("Location", pathOf(run)+"/stream")
 	out := q.events()
-	return q.follow(out, run.Key, run.ID, 0, q.classic(out, run.Key, append(slices.Clip(modes), frames.End), run.Subgraphs, after))
+	return q.follow(out, run, 0, q.classic(out, run.Key, append(slices.Clip(modes), frames.End), run.Subgraphs, after))
 }
 
 // streamThread follows a thread from the run that is under way, or from Last-Event-ID.
@@ -245,7 +244,7 @@ func (q *request) streamThread() (any, error) {
 	}
 	out := q.events()
 	var send func(runs.Event) error
-	return q.follow(out, t.Key, "", seq, func(e runs.Event) error {
+	return q.follow(out, &runs.Run{Key: t.Key}, seq, func(e runs.Event) error {
 		if e.Kind == runs.Began || send == nil { // each run has modes of its own
 			run, err := q.runs.Run(q.ctx, t.Key, e.RunID)
 			if runs.IsNotFound(err) || err == nil && !wants("run_modes") {

@@ -126,7 +126,7 @@ func (q *request) streamActivity() (any, error) {
 		return nil, err
 	}
 	out := q.events()
-	return q.follow(out, run.Key, run.ID, 0, func(e runs.Event) error {
+	return q.follow(out, run, 0, func(e runs.Event) error {
 		if name, a := activityOf(e); name != "" && (e.Seq > after || e.Kind == runs.Ended) {
 			return out.event(name, e.Seq, a)
 		}

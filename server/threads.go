@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"strings"
@@ -71,27 +72,29 @@ func (q *request) createThread() (any, error) {
 		return nil, err
 	}
 	key := q.key(cmp.Or(b.ThreadID, runs.NewID()))
-	// Other ids come from POST /chat, or from a run that creates its thread.
-	if _, err := q.runs.Thread(q.ctx, key); !isUUID(key.ID) && err != nil {
-		return nil, invalid("thread_id must be a UUID here")
-	}
-	created, err := q.runs.CreateThread(q.ctx, key, seed)
-	if err != nil {
-		return nil, err
-	}
-	if !created && ifExists == "raise" {
-		return nil, runs.Refuse(http.StatusConflict, "the thread exists already; use another id, or if_exists: do_nothing")
-	}
-	t, err := q.runs.Thread(q.ctx, key)
-	for _, step := range b.Supersteps {
-		for i := 0; created && err == nil && i < len(step.Updates); i++ {
-			if _, err = q.edit(t, &step.Updates[i]); err != nil {
-				_ = q.runs.DeleteThread(q.ctx, key) // the first error is the one to tell
-			}
+	if !isUUID(key.ID) { // other ids come from POST /chat, or from a run that creates its thread
+		if _, err := q.runs.Thread(q.ctx, key); runs.IsNotFound(err) {
+			return nil, invalid("thread_id must be a UUID here")
 		}
 	}
-	if err != nil {
+	t, err := q.runs.CreateThread(q.ctx, key, seed)
+	switch {
+	case err != nil:
 		return nil, err
+	case t == nil && ifExists == "raise":
+		return nil, runs.Refuse(http.StatusConflict, "the thread exists already; use another id, or if_exists: do_nothing")
+	case t == nil:
+		return q.showThread(key)
+	case len(b.Supersteps) == 0:
+		return wireThread(t, new(weft.Snapshot[weft.Map])), nil
+	}
+	for _, step := range b.Supersteps {
+		for i := range step.Updates {
+			if _, err := q.edit(t, &step.Updates[i]); err != nil {
+				_ = q.runs.DeleteThread(context.WithoutCancel(q.ctx), key) // the first error is the one to tell
+				return nil, err
+			}
+		}
 	}
 	return q.showThread(key)
 }
@@ -101,21 +104,26 @@ func (q *request) showThread(key store.Key) (wire.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.describe(t, true)
+	return q.describe(t)
 }
 
-// describe returns a thread as the API shows it.
-func (q *request) describe(t *runs.Thread, withState bool) (wire.Object, error) {
+// describe returns a thread with its state, or without if that cannot be read.
+func (q *request) describe(t *runs.Thread) (wire.Object, error) {
+	state, err := q.runs.Snapshot(q.ctx, t, "")
+	if err != nil {
+		return wireThread(t, nil), err
+	}
+	return wireThread(t, state), nil
+}
+
+// wireThread returns a thread as the API shows it. state may be nil.
+func wireThread(t *runs.Thread, state *weft.Snapshot[weft.Map]) wire.Object {
 	out := wire.Object{
 		"thread_id": t.Key.ID, "status": t.Status, "metadata": withoutReserved(t.Metadata), "config": wire.Object{},
 		"created_at": t.Created, "updated_at": t.Updated, "state_updated_at": t.Updated,
 	}
-	if !withState {
-		return out, nil
-	}
-	state, err := q.runs.Snapshot(q.ctx, t, "")
-	if err != nil {
-		return out, err
+	if state == nil {
+		return out
 	}
 	interrupts := wire.Object{}
 	for _, task := range state.Tasks {
@@ -124,7 +132,7 @@ func (q *request) describe(t *runs.Thread, withState bool) (wire.Object, error) 
 		}
 	}
 	out["values"], out["interrupts"] = wire.Values(state.Values), interrupts
-	return out, nil
+	return out
 }
 
 func (q *request) getThread() (any, error) { return q.showThread(q.key(q.r.PathValue("thread_id"))) }
@@ -142,7 +150,7 @@ func (q *request) patchThread() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.describe(t, true)
+	return q.describe(t)
 }
 
 func (q *request) deleteThread() (any, error) {
@@ -209,8 +217,10 @@ func (q *request) searchThreads() (any, error) {
 	}
 	list := []wire.Object{}
 	for _, t := range cut(q, b.paging, found) {
-		shown, err := q.describe(t, b.wants("values") || b.wants("interrupts") || len(b.Extract) > 0)
-		if err != nil { // one thread that cannot be read must not hide the others
+		var shown wire.Object
+		if !b.wants("values") && !b.wants("interrupts") && len(b.Extract) == 0 {
+			shown = wireThread(t, nil)
+		} else if shown, err = q.describe(t); err != nil { // one thread that cannot be read must not hide the others
 			shown["values"], shown["interrupts"], shown["error"] = nil, wire.Object{}, err.Error()
 		}
 		if len(b.Extract) > 0 {

@@ -117,7 +117,7 @@ func (l *liveChat) view() (*liveView, error) {
 	}
 	for more := view.Status == runs.Running; more; {
 		var events []runs.Event
-		if events, more, err = l.runs.Events(l.ctx, l.key, l.run, l.seq); err != nil {
+		if events, more, err = l.runs.Events(l.ctx, &runs.Run{Key: l.key, ID: l.run}, l.seq); err != nil {
 			return nil, err
 		}
 		for _, e := range events {

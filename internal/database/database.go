@@ -55,12 +55,12 @@ type Tx interface {
 type JoinOptions struct {
 	// Work starts the thread's next run, if it has one that is due and none that
 	// is running, and returns when that has ended. It is nil on a server that
-	// takes no work. Unless the server is Alone, Work is called again, on any
+	// takes no work. Except on a [Solo], Work is called again, on any
 	// server, if it fails, if its server dies, or if it loses its lease. Then its
 	// context ends, and each write made with that fails, with ErrLeaseLost.
 	Work func(ctx context.Context, key store.Key) error
 	// MaxWork is the most calls of Work at once, and MaxWorkOf the most for one
-	// owner on a server that is Alone, where 0 is no limit.
+	// owner on a [Solo], where 0 is no limit.
 	MaxWork   int
 	MaxWorkOf func(owner string) int
 	// Hear gets each topic that any server announces. It must not block. An
@@ -89,10 +89,6 @@ type Importer interface {
 
 // Cluster is the servers of one database, as one of them sees them.
 type Cluster interface {
-	// Alone reports that there can be no other server. Then all that was under
-	// way at Join belongs to a process that has died, and what is scheduled is
-	// forgotten at Leave.
-	Alone() bool
 	// Schedule has Work called for the thread on some server, not before at,
 	// once tx has committed.
 	Schedule(tx Tx, key store.Key, at time.Time) error

@@ -8,14 +8,16 @@ import (
 	"github.com/weft/weft/store"
 )
 
-// Solo returns the cluster of a database that only one server can use. It takes
-// owners in turn, so that one with much work does not hold up the others.
-// release is called at Leave.
-func Solo(opts JoinOptions, release func() error) Cluster {
-	return &solo{opts: opts, release: release, owners: map[string]*backlog{}, timers: map[store.Key]*alarm{}}
+// NewSolo returns a Solo, which calls release at Leave.
+func NewSolo(opts JoinOptions, release func() error) *Solo {
+	return &Solo{opts: opts, release: release, owners: map[string]*backlog{}, timers: map[store.Key]*alarm{}}
 }
 
-type solo struct {
+// Solo is the [Cluster] of a database that only one server can use. All that was
+// under way at Join belongs to a process that has died, and what is scheduled is
+// forgotten at Leave. It takes owners in turn, so that one with much work does
+// not hold up the others.
+type Solo struct {
 	opts    JoinOptions
 	release func() error
 	working sync.WaitGroup
@@ -44,18 +46,19 @@ type backlog struct {
 	inLine bool
 }
 
-func (s *solo) Alone() bool { return true }
-
-func (s *solo) Claim(_ context.Context, _ Tx, _ store.Key, taken bool) (bool, error) {
+// Claim implements [Cluster].
+func (s *Solo) Claim(_ context.Context, _ Tx, _ store.Key, taken bool) (bool, error) {
 	return !taken, nil
 }
 
-func (s *solo) Announce(tx Tx, topic string) error {
+// Announce implements [Cluster].
+func (s *Solo) Announce(tx Tx, topic string) error {
 	tx.AfterCommit(func() { s.opts.Hear(topic) })
 	return nil
 }
 
-func (s *solo) Schedule(tx Tx, key store.Key, at time.Time) error {
+// Schedule implements [Cluster].
+func (s *Solo) Schedule(tx Tx, key store.Key, at time.Time) error {
 	tx.AfterCommit(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -83,47 +86,85 @@ func (s *solo) Schedule(tx Tx, key store.Key, at time.Time) error {
 	return nil
 }
 
-func (s *solo) add(key store.Key) {
-	b := s.owners[key.Owner]
-	if b == nil {
-		b = &backlog{owner: key.Owner}
-		s.owners[key.Owner] = b
+// Reserve takes a worker's place for an owner, if there is one that nothing waits
+// for, and else returns nil. start must be called once: with what to run in that
+// place, or with nil to give it back.
+func (s *Solo) Reserve(owner string) (start func(work func())) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b := s.owners[owner]; !s.hasRoom() || b != nil && !s.ownerHasRoom(b) {
+		return nil
 	}
+	return s.occupy(s.backlogOf(owner))
+}
+
+func (s *Solo) backlogOf(owner string) *backlog {
+	b := s.owners[owner]
+	if b == nil {
+		b = &backlog{owner: owner}
+		s.owners[owner] = b
+	}
+	return b
+}
+
+func (s *Solo) hasRoom() bool {
+	return !s.stopped && s.opts.Work != nil && (s.opts.MaxWork == 0 || s.busy < s.opts.MaxWork)
+}
+
+func (s *Solo) ownerHasRoom(b *backlog) bool {
+	most := s.opts.MaxWorkOf(b.owner)
+	return most == 0 || b.busy < most
+}
+
+func (s *Solo) add(key store.Key) {
+	b := s.backlogOf(key.Owner)
 	b.threads = append(b.threads, key.ID)
 	s.line(b)
-	s.start()
+	s.fill()
 }
 
 // line puts an owner at the end of the line, if it has work and room for it.
-func (s *solo) line(b *backlog) {
-	most := s.opts.MaxWorkOf(b.owner)
+func (s *Solo) line(b *backlog) {
 	switch {
 	case len(b.threads) == 0 && b.busy == 0:
 		delete(s.owners, b.owner)
-	case !b.inLine && len(b.threads) > 0 && (most == 0 || b.busy < most):
+	case !b.inLine && len(b.threads) > 0 && s.ownerHasRoom(b):
 		b.inLine, s.turns = true, append(s.turns, b)
 	}
 }
 
-func (s *solo) start() {
-	for !s.stopped && s.opts.Work != nil && len(s.turns) > 0 && (s.opts.MaxWork == 0 || s.busy < s.opts.MaxWork) {
+// fill starts work until there is none in line, or no room.
+func (s *Solo) fill() {
+	for len(s.turns) > 0 && s.hasRoom() {
 		b := s.turns[0]
 		key := store.Key{Owner: b.owner, ID: b.threads[0]}
 		s.turns, b.threads, b.inLine = s.turns[1:], b.threads[1:], false
-		s.busy, b.busy = s.busy+1, b.busy+1
+		s.occupy(b)(func() { _ = s.opts.Work(context.Background(), key) }) // what is left undone waits for the next start
 		s.line(b)
-		s.working.Go(func() {
-			_ = s.opts.Work(context.Background(), key) // what is left undone waits for the next start
+	}
+}
+
+// occupy counts a place as b's, and returns what starts work in it.
+func (s *Solo) occupy(b *backlog) (start func(work func())) {
+	s.busy, b.busy = s.busy+1, b.busy+1
+	s.working.Add(1)
+	return func(work func()) {
+		go func() {
+			defer s.working.Done()
+			if work != nil {
+				work()
+			}
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.busy, b.busy = s.busy-1, b.busy-1
 			s.line(b)
-			s.start()
-		})
+			s.fill()
+		}()
 	}
 }
 
-func (s *solo) StopWork() {
+// StopWork implements [Cluster].
+func (s *Solo) StopWork() {
 	s.mu.Lock()
 	s.stopped = true
 	for _, timer := range s.timers {
@@ -133,4 +174,5 @@ func (s *solo) StopWork() {
 	s.working.Wait()
 }
 
-func (s *solo) Leave() error { return s.release() }
+// Leave implements [Cluster].
+func (s *Solo) Leave() error { return s.release() }

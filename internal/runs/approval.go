@@ -159,7 +159,7 @@ func (s *Service) Decide(ctx context.Context, user auth.Identity, id string, d a
 		spec := a.Spec
 		spec.Approver, spec.Strategy = user.Owner, Enqueue
 		spec.Command = &Command{Answers: map[string]json.RawMessage{a.Interrupt: json.RawMessage(text(agent.Decisions{Decisions: []agent.Decision{d}}))}}
-		if _, err := s.submit(tx, Submission{Key: key, Spec: spec}); err != nil {
+		if _, _, err := s.submit(tx, Submission{Key: key, Spec: spec}, false); err != nil {
 			return err
 		}
 		decided = &a.Approval

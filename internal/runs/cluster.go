@@ -32,7 +32,7 @@ func (s *Service) rejoin(ctx context.Context) error {
 // sharedLimit returns how many runs the owner may have running over all servers,
 // or 0 if that is not for the database to count.
 func (s *Service) sharedLimit(owner string) int {
-	if s.cluster.Alone() {
+	if s.solo != nil {
 		return 0
 	}
 	return s.QuotaOf(owner).RunningRuns

@@ -160,7 +160,7 @@ func (s *Service) fire(ctx context.Context, owner, id string, run bool) error {
 		}
 		if err == nil && run {
 			own := c.Thread == ""
-			_, err = s.submit(tx, Submission{Key: store.Key{Owner: owner, ID: cmp.Or(c.Thread, NewID())}, Spec: c.Spec, Create: own, Hidden: own && !c.KeepThreads})
+			_, _, err = s.submit(tx, Submission{Key: store.Key{Owner: owner, ID: cmp.Or(c.Thread, NewID())}, Spec: c.Spec, Create: own, Hidden: own && !c.KeepThreads}, false)
 		}
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"encoding/json"
+	"strconv"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/database"
@@ -80,37 +81,49 @@ func EndOf(run *Run) Event {
 	return Event{Kind: Ended, RunID: run.ID, At: run.Updated.UnixMilli(), Graph: run.GraphID, Status: run.Status, Outcome: &run.Outcome}
 }
 
+// eventRow holds consecutive events of one run. seq is that of its last.
+type eventRow struct {
+	seq      int64
+	run, doc string
+}
+
+func scanEventRow(r database.Row) (row eventRow, err error) {
+	err = r.Scan(&row.seq, &row.run, &row.doc)
+	return row, err
+}
+
 // eventRows is how many rows one call of Events reads.
 const eventRows = 64
 
 // Events returns some of the events that follow seq: of one run, or of the whole
-// thread if runID is empty. more says that there may be more. seq is 0, or
-// comes from Rewind or from the last event of an earlier result.
-func (s *Service) Events(ctx context.Context, key store.Key, runID string, seq int64) (events []Event, more bool, err error) {
-	rows := 0
-	query, args := `SELECT run, doc FROM events WHERE owner = $1 AND thread = $2 AND seq > $3 `, []any{key.Owner, key.ID, seq, eventRows}
-	if runID != "" {
-		query, args = query+`AND run = $5 `, append(args, runID)
+// thread if the run has only a Key. more says that there may be more. seq is 0,
+// or comes from Rewind or from the last event of an earlier result.
+func (s *Service) Events(ctx context.Context, of *Run, seq int64) (events []Event, more bool, err error) {
+	// A LIMIT that is a parameter has SQLite compile the statement at each use.
+	const from = `SELECT seq, run, doc FROM events WHERE owner = $1 AND thread = $2 AND seq > $3 `
+	page := `ORDER BY seq LIMIT ` + strconv.Itoa(eventRows)
+	rows, known := of.relay.rowsAfter(seq)
+	switch {
+	case known:
+	case of.ID == "":
+		rows, err = read(ctx, s, scanEventRow, from+page, of.Key.Owner, of.Key.ID, seq)
+	default:
+		rows, err = read(ctx, s, scanEventRow, from+`AND run = $4 `+page, of.Key.Owner, of.Key.ID, seq, of.ID)
 	}
-	err = s.db.Read(ctx, func(c database.Conn) error {
-		return c.Each(query+`ORDER BY seq LIMIT $4`, args, func(r database.Row) error {
-			rows++
-			var run, doc string
-			var batch []Event
-			if err := r.Scan(&run, &doc); err != nil {
-				return err
-			}
-			if err := jsonx.Unmarshal([]byte(doc), &batch); err != nil {
-				return err
-			}
-			for _, e := range batch {
-				e.RunID = run
-				events = append(events, e)
-			}
-			return nil
-		})
-	})
-	return events, rows == eventRows, err
+	if err != nil {
+		return nil, false, err
+	}
+	for _, row := range rows {
+		var batch []Event
+		if err := jsonx.Unmarshal([]byte(row.doc), &batch); err != nil {
+			return nil, false, err
+		}
+		for i := range batch {
+			batch[i].RunID = row.run
+		}
+		events = append(events, batch...)
+	}
+	return events, len(rows) == eventRows, nil
 }
 
 // Rewind returns the position just before the run that has the first event at or

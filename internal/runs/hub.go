@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,7 +15,7 @@ func stopOf(run *Run) string      { return "stop\n" + run.Key.Owner + "\n" + run
 // hub tells this process's listeners of announcements.
 type hub struct {
 	mu        sync.Mutex
-	listeners map[string]map[*func()]bool
+	listeners map[string][]*func()
 }
 
 // listen has fn, which must not block, called for each announcement of topic.
@@ -22,16 +23,14 @@ func (h *hub) listen(topic string, fn func()) (stop func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.listeners == nil {
-		h.listeners = map[string]map[*func()]bool{}
+		h.listeners = map[string][]*func(){}
 	}
-	if h.listeners[topic] == nil {
-		h.listeners[topic] = map[*func()]bool{}
-	}
-	h.listeners[topic][&fn] = true
+	h.listeners[topic] = append(h.listeners[topic], &fn)
 	return func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if delete(h.listeners[topic], &fn); len(h.listeners[topic]) == 0 {
+		h.listeners[topic] = slices.DeleteFunc(h.listeners[topic], func(other *func()) bool { return other == &fn })
+		if len(h.listeners[topic]) == 0 {
 			delete(h.listeners, topic)
 		}
 	}
@@ -40,14 +39,14 @@ func (h *hub) listen(topic string, fn func()) (stop func()) {
 func (h *hub) hear(topic string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for fn := range h.listeners[topic] {
+	for _, fn := range h.listeners[topic] {
 		(*fn)()
 	}
 	if topic != "" {
 		return
 	}
 	for topic, listeners := range h.listeners { // something was missed: let all readers look
-		for fn := range listeners {
+		for _, fn := range listeners {
 			if strings.HasPrefix(topic, "news\n") {
 				(*fn)()
 			}

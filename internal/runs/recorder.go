@@ -40,22 +40,25 @@ type recorder struct {
 
 	// flushing is held through each flush.
 	flushing sync.Mutex
-	mu       sync.Mutex
-	seq      int64
-	pending  []Event
-	timer    *time.Timer
-	stopped  bool
+	// stored is the last event that is known to be stored, and sent the last that
+	// a transaction has had. They differ after one that failed.
+	stored, sent int64
+
+	mu      sync.Mutex
+	seq     int64
+	pending []Event
+	timer   *time.Timer
+	stopped bool
 }
 
-func (s *Service) newRecorder(tx database.Tx, run *Run) (*recorder, error) {
-	seq, err := lastSeq(tx, run.Key)
+// newRecorder returns the recorder of a run whose thread's last event is at seq.
+func (s *Service) newRecorder(run *Run, seq int64, lost context.CancelCauseFunc) *recorder {
 	// The clock keeps the sequence rising when earlier events have expired.
-	return &recorder{s: s, run: run, seq: max(seq, now().UnixMilli()), byReference: run.Durability == "" || run.Durability == weft.Sync}, err
+	return &recorder{s: s, run: run, lost: lost, seq: max(seq, now().UnixMilli()), byReference: run.Durability == "" || run.Durability == weft.Sync}
 }
 
-// begin records the start of the attempt, and has the run report to r.
-func (r *recorder) begin(opts *weft.RunOptions, answered []string) {
-	opts.Observe = r.observe
+// begin records the start of the attempt.
+func (r *recorder) begin(answered []string) {
 	r.add(Event{Kind: Began, Attempt: r.run.Attempt, Graph: r.run.GraphID, Answered: answered})
 }
 
@@ -188,7 +191,7 @@ func (r *recorder) flush() {
 	case err != nil: // they stay, for the next try
 		r.arm(time.Second)
 	default:
-		r.pending = slices.Clone(r.pending[len(batch):])
+		r.pending = append([]Event(nil), r.pending[len(batch):]...) // a run that waits holds none
 		r.arm(batchDelay)
 	}
 }
@@ -219,6 +222,9 @@ func (r *recorder) check(tx database.Tx) (Strategy, error) {
 
 // finish stores the events that are left, and the run's end if it has come.
 func (r *recorder) finish(tx database.Tx) error {
+	if r.run.Stop == Rollback {
+		return nil // they go with the run
+	}
 	batch := slices.Clip(r.pending)
 	if r.run.Status.Ended() {
 		end := EndOf(r.run)
@@ -235,15 +241,27 @@ func (r *recorder) finish(tx database.Tx) error {
 
 // store adds a row, without the events that a flush of unknown outcome has stored.
 func (r *recorder) store(tx database.Tx, batch []Event) error {
-	key := r.run.Key
-	stored, err := lastSeq(tx, key)
-	for len(batch) > 0 && batch[0].Seq <= stored {
-		batch = batch[1:]
+	key, after := r.run.Key, r.stored
+	if r.sent != r.stored {
+		last, err := lastSeq(tx, key)
+		if err != nil {
+			return err
+		}
+		for len(batch) > 0 && batch[0].Seq <= last {
+			batch, after = batch[1:], last
+		}
 	}
-	if err != nil || len(batch) == 0 {
-		return err
+	if len(batch) == 0 {
+		return nil
 	}
-	_, err = tx.Exec(`INSERT INTO events (owner, thread, seq, run, created, doc) VALUES ($1, $2, $3, $4, $5, $6)`,
-		key.Owner, key.ID, batch[len(batch)-1].Seq, r.run.ID, now().UnixMilli(), text(batch))
+	row := eventRow{batch[len(batch)-1].Seq, r.run.ID, text(batch)}
+	r.sent = row.seq
+	tx.AfterCommit(func() {
+		if r.stored = row.seq; r.run.relay != nil {
+			r.run.relay.stored(row, after)
+		}
+	})
+	_, err := tx.Exec(`INSERT INTO events (owner, thread, seq, run, created, doc) VALUES ($1, $2, $3, $4, $5, $6)`,
+		key.Owner, key.ID, row.seq, row.run, now().UnixMilli(), row.doc)
 	return err
 }

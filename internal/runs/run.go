@@ -62,6 +62,8 @@ type Run struct {
 	Created, Updated time.Time
 	Spec
 	Outcome Outcome
+
+	relay *relay
 }
 
 // Spec is what a run is to do. It has been checked against its sender's role.
@@ -95,6 +97,9 @@ type Spec struct {
 	// Traceparent joins the run to its sender's trace.
 	Traceparent string `json:"traceparent,omitempty"`
 }
+
+// isDeveloper reports whether the spec's sender may forge what the agent believes.
+func (s *Spec) isDeveloper() bool { return s.By.Has(auth.Developer) }
 
 // Command continues a thread with answers, writes and more nodes.
 type Command struct {
@@ -201,17 +206,30 @@ func (s *Service) ActiveRuns(ctx context.Context, key store.Key) ([]*Run, error)
 	return read(ctx, s, scanRun, selectRuns+`WHERE `+active+` AND owner = $1 AND $2 IN ('', thread) ORDER BY due, number`, key.Owner, key.ID)
 }
 
-// Wait returns a run once it has ended. One that is rolled back is not found.
-func (s *Service) Wait(ctx context.Context, key store.Key, id string) (*Run, error) {
-	news, stop := s.Watch(key)
+// Ended returns the run as it ended, or nil if it has not. One that was rolled
+// back is not found.
+func (s *Service) Ended(ctx context.Context, run *Run) (*Run, error) {
+	if ended, _, known := run.relay.end(); known {
+		return ended, nil
+	}
+	current, err := s.Run(ctx, run.Key, run.ID)
+	if err != nil || !current.Status.Ended() {
+		return nil, err
+	}
+	return current, nil
+}
+
+// Wait is Ended, once the run has.
+func (s *Service) Wait(ctx context.Context, run *Run) (*Run, error) {
+	news, stop := s.Watch(run.Key)
 	defer stop()
 	for closed := false; ; {
-		run, err := s.Run(ctx, key, id)
+		ended, err := s.Ended(ctx, run)
 		switch {
-		case err != nil || run.Status.Ended():
-			return run, err
+		case err != nil || ended != nil:
+			return ended, err
 		case closed:
-			return nil, Refuse(http.StatusServiceUnavailable, "the server is shutting down; the run %s is kept, and goes on at the next start", id)
+			return nil, Refuse(http.StatusServiceUnavailable, "the server is shutting down; the run %s is kept, and goes on at the next start", run.ID)
 		}
 		select {
 		case <-news:

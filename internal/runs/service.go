@@ -52,7 +52,7 @@ type Config struct {
 	QuotaOf func(owner string) Quota
 	// Prepare is called before each attempt at a run. It may change the context
 	// and the options, and returns what to call with the attempt's end.
-	Prepare func(ctx context.Context, run *Run, opts *weft.RunOptions) (context.Context, func(*weft.Result[weft.Map], error))
+	Prepare func(ctx context.Context, run *Run, input *weft.Command, opts *weft.RunOptions) (context.Context, func(*weft.Result[weft.Map], error))
 	// Webhooks is the client for them, which guards against private addresses.
 	Webhooks *http.Client
 	// KeepEvents is how long a run's events outlive it. KeepThreads, if set, is
@@ -66,7 +66,9 @@ type Service struct {
 	Config
 	db      database.DB
 	cluster database.Cluster
-	hub     hub
+	// solo is the cluster, if there can be no other server.
+	solo *database.Solo
+	hub  hub
 	// missed means that announcements may have been lost.
 	missed atomic.Bool
 
@@ -96,7 +98,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	if !cfg.NoWork {
 		opts.Work = func(ctx context.Context, key store.Key) error {
-			if <-joined; s.cluster.Alone() { // whose ctx lacks the values of Start's
+			if <-joined; s.solo != nil { // whose ctx lacks the values of Start's
 				ctx = context.WithoutCancel(s.alive)
 			}
 			return s.work(ctx, key)
@@ -104,11 +106,12 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	var err error
 	s.cluster, err = db.Join(ctx, opts)
+	s.solo, _ = s.cluster.(*database.Solo)
 	if close(joined); err != nil {
 		return nil, err
 	}
 	switch {
-	case !s.cluster.Alone():
+	case s.solo == nil:
 		err = s.rejoin(ctx)
 	case cfg.NoWork:
 		err = errors.New("server: on SQLite one process does everything; use Postgres to split the API from the workers")

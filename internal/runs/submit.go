@@ -59,13 +59,22 @@ func (s *Service) Submit(ctx context.Context, submissions ...Submission) ([]*Run
 	}
 	owner := submissions[0].Key.Owner
 	_, refused := s.allowance(ctx, owner)
+	// If this process has a place for a lone run, the commit that accepts it is
+	// also its claim.
+	var start func(work func())
+	if len(submissions) == 1 && submissions[0].Delay == 0 && s.solo != nil {
+		start = s.solo.Reserve(owner)
+	}
+	var begun *attempt
 	accepted := make([]*Run, len(submissions))
 	err := s.write(ctx, store.Key{Owner: owner}, func(tx database.Tx) (err error) {
+		begun.release() // that of a transaction that was rolled back
+		begun = nil
 		for i, sub := range submissions {
 			// What has been accepted is given again, even if it spent the day's last.
 			if accepted[i], err = sub.earlier(tx); accepted[i] == nil && err == nil {
 				if err = refused; err == nil {
-					accepted[i], err = s.submit(tx, sub)
+					accepted[i], begun, err = s.submit(tx, sub, start != nil)
 				}
 			}
 			if err != nil {
@@ -74,6 +83,13 @@ func (s *Service) Submit(ctx context.Context, submissions ...Submission) ([]*Run
 		}
 		return nil
 	})
+	switch {
+	case err == nil && begun != nil:
+		start(func() { _ = s.execute(begun) }) // what is left undone waits for the next start
+	case start != nil:
+		begun.release()
+		start(nil)
+	}
 	return accepted, err
 }
 
@@ -92,51 +108,73 @@ func (s *Submission) earlier(c database.Conn) (*Run, error) {
 	return first, err
 }
 
-// submit adds a run, in a transaction that holds its owner's lock.
-func (s *Service) submit(tx database.Tx, sub Submission) (*Run, error) {
+// submit adds a run, in a transaction that holds its owner's lock. If claim is
+// set and the thread is free, it also returns the run's first attempt.
+func (s *Service) submit(tx database.Tx, sub Submission, claim bool) (*Run, *attempt, error) {
 	key := sub.Key
 	if err := errors.Join(key.Validate(), tx.Lock(key)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	run := &Run{Key: key, ID: cmp.Or(sub.RunID(), NewID()), Status: Pending, Created: now(), Updated: now(), Spec: sub.Spec}
 	if sub.Delay > 0 {
 		run.Due = run.Created.Add(sub.Delay).UnixMilli()
 	}
-	stamp := map[string]any{KeyGraph: sub.GraphID, KeyAssistant: sub.AssistantID}
-	t, err := findThread(tx, key)
-	if err != nil && (!IsNotFound(err) || !sub.Create) {
-		return nil, err
-	}
-	if err := s.vetFields(t, &sub.Spec, stamp); err != nil {
-		return nil, err
-	}
-	if t != nil {
-		err = t.patch(tx, stamp)
-	} else {
-		seed := ThreadSeed{Metadata: stamp, Hidden: sub.Hidden}
-		if sub.Hidden {
-			seed.TTL = s.KeepEvents
-		}
-		_, err = createThread(tx, key, seed)
+	busy, err := s.stampThread(tx, &sub)
+	if err == nil {
+		err = s.makeRoom(tx, run)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := s.makeRoom(tx, run); err != nil {
-		return nil, err
+	if claim && !busy {
+		run.relay = new(relay)
+		claimed := *run
+		claimed.Status, claimed.Attempt = Running, 1
+		if err := claimed.insert(tx); err != nil {
+			return nil, nil, err
+		}
+		a, err := s.hold(context.WithoutCancel(s.alive), tx, &claimed)
+		return run, a, err
 	}
-	if _, err := tx.Exec(`
+	if err := run.insert(tx); err != nil {
+		return nil, nil, err
+	}
+	if busy { // then whoever ends the run before it schedules this one
+		if first, err := firstInLine(tx, key); err != nil || first.id != run.ID {
+			return run, nil, err
+		}
+	}
+	return run, nil, s.cluster.Schedule(tx, key, time.UnixMilli(run.Due))
+}
+
+func (r *Run) insert(tx database.Tx) error {
+	_, err := tx.Exec(`
 		INSERT INTO runs (owner, thread, id, status, due, attempt, stop, created, updated, outcome, doc)
-		VALUES ($1, $2, $3, 'pending', $4, 0, '', $5, $5, '{}', $6)`,
-		key.Owner, key.ID, run.ID, run.Due, run.Created.UnixMilli(), text(run.Spec)); err != nil {
-		return nil, err
+		VALUES ($1, $2, $3, $4, $5, $6, '', $7, $7, '{}', $8)`,
+		r.Key.Owner, r.Key.ID, r.ID, string(r.Status), r.Due, r.Attempt, r.Created.UnixMilli(), text(r.Spec))
+	return err
+}
+
+// stampThread notes a run's graph on its thread, which it makes if it may. It
+// reports whether the thread may have other runs that have not ended.
+func (s *Service) stampThread(tx database.Tx, sub *Submission) (busy bool, err error) {
+	stamp := map[string]any{KeyGraph: sub.GraphID, KeyAssistant: sub.AssistantID}
+	t, err := findThread(tx, sub.Key)
+	if err != nil && (!IsNotFound(err) || !sub.Create) {
+		return false, err
 	}
-	// Otherwise whoever ends the run before it schedules this one.
-	first, err := firstInLine(tx, key)
-	if err != nil || first.id != run.ID {
-		return run, err
+	if err := s.vetFields(t, &sub.Spec, stamp); err != nil {
+		return false, err
 	}
-	return run, s.cluster.Schedule(tx, key, time.UnixMilli(run.Due))
+	if t != nil {
+		return t.Status == store.Busy, t.patch(tx, stamp)
+	}
+	seed := ThreadSeed{Metadata: stamp, Hidden: sub.Hidden}
+	if sub.Hidden {
+		seed.TTL = s.KeepEvents
+	}
+	_, err = createThread(tx, sub.Key, seed)
+	return false, err
 }
 
 // makeRoom applies a new run's strategy to its thread, and the owner's quota.

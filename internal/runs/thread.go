@@ -82,10 +82,10 @@ type ThreadSeed struct {
 	Hidden bool
 }
 
-// CreateThread makes an empty thread, or reports that it exists.
-func (s *Service) CreateThread(ctx context.Context, key store.Key, seed ThreadSeed) (created bool, err error) {
+// CreateThread makes an empty thread and returns it, or nil if there is one.
+func (s *Service) CreateThread(ctx context.Context, key store.Key, seed ThreadSeed) (created *Thread, err error) {
 	if err := key.Validate(); err != nil {
-		return false, err
+		return nil, err
 	}
 	err = s.write(ctx, key, func(tx database.Tx) error {
 		created, err = createThread(tx, key, seed)
@@ -94,19 +94,22 @@ func (s *Service) CreateThread(ctx context.Context, key store.Key, seed ThreadSe
 	return created, err
 }
 
-func createThread(tx database.Tx, key store.Key, seed ThreadSeed) (bool, error) {
+func createThread(tx database.Tx, key store.Key, seed ThreadSeed) (*Thread, error) {
 	metadata, err := mergeMetadata(nil, seed.Metadata)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
+	at := time.Now().UTC()
 	n, err := tx.Exec(`
 		INSERT INTO threads (owner, id, incarnation, length, status, created, updated, metadata)
 		VALUES ($1, $2, $3, 0, 'idle', $4, $4, $5) ON CONFLICT DO NOTHING`,
-		key.Owner, key.ID, rand.Int64()|1, time.Now().UnixNano(), metadata)
+		key.Owner, key.ID, rand.Int64()|1, at.UnixNano(), metadata)
 	if err != nil || n == 0 {
-		return false, err
+		return nil, err
 	}
-	return true, setTTL(tx, key, seed)
+	t := &Thread{Key: key, Status: store.Idle, Created: at, Updated: at, Metadata: map[string]any{}}
+	maps.Copy(t.Metadata, seed.Metadata)
+	return t, setTTL(tx, key, seed)
 }
 
 func setTTL(tx database.Tx, key store.Key, seed ThreadSeed) error {
@@ -227,7 +230,7 @@ func (s *Service) DeleteThread(ctx context.Context, key store.Key) error {
 	}
 	for _, run := range slices.Backward(unfinished) { // so that none starts when another stops
 		if _, err = s.Cancel(ctx, key, run.ID, Interrupt); err == nil {
-			_, err = s.Wait(ctx, key, run.ID)
+			_, err = s.Wait(ctx, run)
 		}
 		if err != nil && !IsNotFound(err) {
 			return err
@@ -298,20 +301,28 @@ func (s *Service) Snapshot(ctx context.Context, t *Thread, id string) (snapshot 
 
 // Output returns the output fields of the state that a run ended with.
 func (s *Service) Output(ctx context.Context, run *Run) (weft.Map, error) {
+	values, err := s.endState(ctx, run)
+	if g := s.Graphs[run.GraphID]; g != nil && g.Shape.Output != nil {
+		maps.DeleteFunc(values, func(name string, _ any) bool { return !slices.Contains(g.Shape.Output, name) })
+	}
+	return values, err
+}
+
+func (s *Service) endState(ctx context.Context, run *Run) (weft.Map, error) {
+	if _, result, _ := run.relay.end(); result != nil {
+		return result.Values(), nil
+	}
 	t := &Thread{Key: run.Key, Metadata: map[string]any{KeyGraph: run.GraphID}}
-	snapshot, err := s.Snapshot(ctx, t, "") // the newest also has the writes of an unfinished step
-	if id := run.Outcome.Checkpoint; err == nil && id != "" && snapshot.ID != id {
+	newest, err := s.Snapshot(ctx, t, "") // which also has the writes of an unfinished step
+	if err != nil {
+		return nil, err
+	}
+	if id := run.Outcome.Checkpoint; id != "" && newest.ID != id {
 		if earlier, err := s.Snapshot(ctx, t, id); err == nil {
-			snapshot = earlier
+			return earlier.Values, nil
 		} else if !IsNotFound(err) { // if it has been pruned, the newest must do
 			return nil, err
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	if g := s.GraphOf(t); g != nil && g.Shape.Output != nil {
-		maps.DeleteFunc(snapshot.Values, func(name string, _ any) bool { return !slices.Contains(g.Shape.Output, name) })
-	}
-	return snapshot.Values, nil
+	return newest.Values, nil
 }

@@ -126,8 +126,6 @@ func (c *cluster) work(ctx context.Context, j *river.Job[job]) error {
 	return nil
 }
 
-func (c *cluster) Alone() bool { return false }
-
 // Schedule writes River's row itself. So it travels with the commit, and a
 // delayed job is available from its time on, whether or not River has a leader.
 func (c *cluster) Schedule(in database.Tx, key store.Key, at time.Time) error {

@@ -74,7 +74,7 @@ func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database
 		}
 		return nil, s.db.explain(err)
 	}
-	return database.Solo(opts, pool.Close), nil
+	return database.NewSolo(opts, pool.Close), nil
 }
 
 type serverTx struct {

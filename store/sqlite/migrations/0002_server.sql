@@ -4,9 +4,9 @@
 
 CREATE INDEX threads_by_creation ON threads (owner, created);
 
--- A thread's runs start in order of due, then number. due is 0 unless the run
--- is delayed. stop is how a running run was asked to end. hook_due is when its
--- webhook is next tried.
+-- A thread's runs start in order of due, then number, but one that has begun
+-- stays first. due is 0 unless the run is delayed. stop is how a running run was
+-- asked to end. hook_due is when its webhook is next tried.
 CREATE TABLE runs (
     number   INTEGER PRIMARY KEY,
     owner    TEXT NOT NULL,
@@ -24,7 +24,7 @@ CREATE TABLE runs (
     UNIQUE (owner, thread, id)
 ) STRICT;
 
-CREATE INDEX runs_active ON runs (owner, thread, due, number) WHERE status IN ('pending', 'running');
+CREATE INDEX runs_active ON runs (owner, thread, attempt DESC, due, number) WHERE status IN ('pending', 'running');
 CREATE INDEX runs_by_hook ON runs (hook_due) WHERE hook_due IS NOT NULL;
 
 -- A row holds consecutive events of one run; seq is that of its last.
