@@ -125,7 +125,7 @@ func (e *Endpoint) post(ctx context.Context, req Request, dec Decoder) *llm.Erro
 
 // read goes by the first byte, since servers mislabel their replies.
 func read(body *watchedBody, dec Decoder) error {
-	in := bufio.NewReader(body)
+	in := bufio.NewReaderSize(body, sse.BufferSize)
 	first, err := skipBlank(in)
 	if err != nil {
 		return fmt.Errorf("the reply is empty (%w)", err)
@@ -162,7 +162,7 @@ func read(body *watchedBody, dec Decoder) error {
 		case event.Name == "ping" || jsonx.First(event.Data) == 0:
 			continue
 		}
-		body.waited = 0
+		body.waited, body.opening, body.heard = 0, nil, true
 		last, err := dec.Event(event.Data)
 		if err != nil {
 			return unreadable(err, event.Data)
@@ -207,8 +207,10 @@ type watchedBody struct {
 	waited time.Duration
 	whole  bool
 	size   int
-	// opening is the start of the body, to quote if it makes no sense.
+	// opening is the start of the body, to quote if it makes no sense. It is
+	// dropped once an event has been heard.
 	opening []byte
+	heard   bool
 }
 
 func (w *watchedBody) Read(p []byte) (int, error) {
@@ -225,7 +227,9 @@ func (w *watchedBody) Read(p []byte) (int, error) {
 	w.timer.Stop()
 	w.waited += time.Since(start)
 	w.size += n
-	w.opening = append(w.opening, p[:min(n, maxOpening-len(w.opening))]...)
+	if !w.heard {
+		w.opening = append(w.opening, p[:min(n, maxOpening-len(w.opening))]...)
+	}
 	return n, err
 }
 

@@ -11,6 +11,10 @@ import (
 // ErrTooLarge means that a line or an event passed the reader's limit.
 var ErrTooLarge = errors.New("sse: an event is too large")
 
+// BufferSize is small, as a server holds thousands of streams, whose events are
+// short. A [bufio.Reader] of this size is used as it is.
+const BufferSize = 512
+
 // Event is one event of a stream.
 type Event struct {
 	// Name is empty if the event has no "event" field.
@@ -31,7 +35,7 @@ type Reader struct {
 // NewReader returns a Reader that refuses lines and events of more than limit
 // bytes.
 func NewReader(r io.Reader, limit int) *Reader {
-	return &Reader{in: bufio.NewReader(r), limit: limit}
+	return &Reader{in: bufio.NewReaderSize(r, BufferSize), limit: limit}
 }
 
 // Next returns the next event that has data, or io.EOF. Unlike a browser, it
