@@ -1,7 +1,6 @@
 package langgraph
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -11,19 +10,18 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/langgraph/serde"
 )
 
-// defaultMaxLog is the most bytes of writes in one thread's history.
-const defaultMaxLog = 256 << 20
+// defaultMaxLog is the most bytes of writes in one thread's history. Storing it
+// takes about seven times that in memory.
+const defaultMaxLog = 64 << 20
 
 var errLongHistory = errors.New("the history is too long")
 
@@ -195,81 +193,6 @@ func timeOf(id string) time.Time {
 	}
 	high := binary.BigEndian.Uint64(u[:])
 	return time.Unix(uuid.Time(high>>16<<12 | high&0xfff).UnixTime())
-}
-
-// The channels through which LangGraph runs a graph.
-const (
-	sendsChannel  = "__pregel_tasks"
-	triggerPrefix = "branch:to:"
-)
-
-func isControl(channel string) bool {
-	prefix, _, qualified := strings.Cut(channel, ":")
-	return qualified && (prefix == "branch" || prefix == "join" || prefix == "start") || slices.Contains([]string{
-		weft.Start, sendsChannel, "__interrupt__", "__resume__", "__error__", "__error_source_node__", "__no_writes__", "__scheduled__", "__return__",
-	}, channel)
-}
-
-// schedule adds the tasks that a control channel starts.
-func (b *builder) schedule(ctx context.Context, c *contents, channel, version string, value json.RawMessage) error {
-	if value == nil && (channel == weft.Start || channel == sendsChannel) {
-		blob, err := b.source.blob(ctx, b.id, channel, version)
-		if err != nil || blob == nil {
-			return err
-		}
-		if value, err = blob.decode(b.lose); err != nil {
-			b.notef("an input or a Send is %v, and is left out", err)
-			value = json.RawMessage("null")
-		}
-	}
-	switch node, triggers := strings.CutPrefix(channel, triggerPrefix); {
-	case value == nil:
-	case channel == weft.Start:
-		c.tasks = append(c.tasks, &journal.Task{Node: weft.Start})
-	case triggers && string(value) == "null": // that of a deferred node holds more
-		c.tasks = append(c.tasks, &journal.Task{Node: node})
-	case channel == sendsChannel:
-		for _, send := range serde.Items(value) {
-			if args := serde.Items(send); len(args) >= 2 && serde.Text(args[0]) != weft.Start {
-				c.tasks = append(c.tasks, &journal.Task{Node: serde.Text(args[0]), Payload: bytes.Clone(args[1])})
-			}
-		}
-	}
-	return nil
-}
-
-// finish makes the newest checkpoint an end. What was still to run is Python,
-// and a node of the same name here could skip an approval that it waited for.
-func (b *builder) finish(c *contents) {
-	var next []string
-	for _, task := range c.tasks {
-		next = append(next, task.Node)
-	}
-	c.tasks = nil
-	where := ""
-	if len(next) > 0 {
-		where = " at " + excerpt.Line(strings.Join(slices.Compact(next), ", "), 200)
-	}
-	how := ""
-	for _, w := range b.pending {
-		switch {
-		case w.channel == "__interrupt__":
-			how = "it is paused by an interrupt inside a node"
-		case w.channel == "__error__" && how == "":
-			how = "its last run failed"
-		case !isControl(w.channel) && !b.replays(w.channel, c.state):
-			b.notef("what its unfinished step wrote to the field %.60q is left out", w.channel)
-		}
-	}
-	if how != "" || where != "" {
-		b.notef("%s%s; that step is not carried over, and the next message starts a new turn", cmp.Or(how, "it is paused"), where)
-	}
-	b.replay(c.state, b.pending, func(string) bool { return true })
-	for _, name := range slices.Sorted(maps.Keys(c.state)) {
-		if how := c.state[name].guessed; how != "" {
-			b.notef("the field %.60q is a DeltaChannel, whose reducer is Python; its writes were %s, so check its value", name, how)
-		}
-	}
 }
 
 // commit logs p as a change from its parent.

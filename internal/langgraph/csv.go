@@ -20,11 +20,22 @@ const (
 	separators = ",;\t|"
 )
 
-// The headings of the two columns.
+// The headings of the two columns, the surest first: people may share a name.
 var (
-	threadHeading = regexp.MustCompile(`(?i)^((thread|session|conversation|会话|线程)[\s_-]*(id)?|id)$`)
-	ownerHeading  = regexp.MustCompile(`(?i)^(owner|user|用户|所有者)[\s_-]*(id|name|名)?$`)
+	threadHeadings = headings(`thread_(id)?`, `(session|conversation|会话|线程)_(id)?`, `id`)
+	ownerHeadings  = headings(`(owner|所有者)_(id)?`, `(user|用户)_id`, `user|用户`, `(owner|user|用户|所有者)_(name|名)`)
 )
+
+// headings compiles patterns in which _ stands for any gap between words, or none.
+func headings(patterns ...string) (list []*regexp.Regexp) {
+	for _, pattern := range patterns {
+		list = append(list, regexp.MustCompile(`(?i)^(`+strings.ReplaceAll(pattern, "_", `[\s_-]*`)+`)$`))
+	}
+	return list
+}
+
+// rounded matches a long number as a spreadsheet saves it, which several ids share.
+var rounded = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 
 // ReadOwners reads a table of threads and their owners, as spreadsheets save
 // it. Without a header it has those two columns, in that order.
@@ -62,6 +73,9 @@ func ReadOwners(r io.Reader) (map[string]string, error) {
 		if thread == "" || owner == "" {
 			continue
 		}
+		if rounded.MatchString(owner) {
+			return nil, fmt.Errorf("line %d has the owner %.40s, a long id that a spreadsheet has rounded; export the table again, with that column as text", line, owner)
+		}
 		if err := store.ValidateOwner(owner); err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
@@ -90,7 +104,7 @@ func layoutOf(text string) layout {
 			if err != nil {
 				break
 			}
-			thread, owner := heading(cells, threadHeading, "thread"), heading(cells, ownerHeading, "owner")
+			thread, owner := heading(cells, threadHeadings), heading(cells, ownerHeadings)
 			if thread >= 0 && owner >= 0 {
 				return layout{separator, line, thread, owner, len(cells)}
 			}
@@ -105,15 +119,14 @@ func layoutOf(text string) layout {
 	return best
 }
 
-// heading returns the column with such a heading, or -1. Of several, it takes
-// the one that starts with the usual word.
-func heading(cells []string, pattern *regexp.Regexp, usual string) int {
-	if i := slices.IndexFunc(cells, func(cell string) bool {
-		return pattern.MatchString(cell) && strings.HasPrefix(strings.ToLower(cell), usual)
-	}); i >= 0 {
-		return i
+// heading returns the column that the earliest pattern matches, or -1.
+func heading(cells []string, patterns []*regexp.Regexp) int {
+	for _, pattern := range patterns {
+		if i := slices.IndexFunc(cells, pattern.MatchString); i >= 0 {
+			return i
+		}
 	}
-	return slices.IndexFunc(cells, pattern.MatchString)
+	return -1
 }
 
 // newRows returns what reads the next row, without padding or empty cells at its end.

@@ -14,6 +14,7 @@ var ownerTables = []string{
 	"thread-1;user-1\na,b;张三\n",
 	"sep=;\nOwners of 2024;;\n\nUser ID;Note;Thread\nuser-1;;thread-1\n 张三 ;x;a,b\n",
 	"id\tuser\tthread\towner\n1\tx\tthread-1\tuser-1\n2\ty\ta,b\t张三\n",
+	"id,User Name,session_id,user_id\n1,Li,thread-1,user-1\n2,Li,\"a,b\",张三\n",
 	"thread-1, user-1\n\"a,b\", \xd5\xc5\xc8\xfd\nthread-1,user-1\n",
 }
 
@@ -29,6 +30,7 @@ func TestOwnersAreReadAsSpreadsheetsSaveThem(t *testing.T) {
 func TestOwnersInDoubtAreRefused(t *testing.T) {
 	for table, says := range map[string]string{
 		"t,alice\nt,bob": "line 2 gives the thread",
+		"t,1.23457E+17":  "a spreadsheet has rounded",
 		"1,t,alice":      "line 1 has 3 columns",
 		"thread,owner\n": "names no owner",
 		"t,\"alice\nu,b": "save it as CSV again",

@@ -3,6 +3,7 @@ package langgraph
 import (
 	"database/sql"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -59,6 +60,30 @@ func TestAThreadWithTwoOwnersGoesToNeither(t *testing.T) {
 	m.opts.OwnerKey = "user_id"
 	equal(t, m.run().Threads.Imported, 2)
 	m.reports("chat: skipped: its metadata names more than one owner")
+}
+
+func TestCredentialsStayOutOfAThreadsMetadata(t *testing.T) {
+	m := sqliteFixture(t)
+	m.saver().put("t", "{}", `{"openaiKey": "a", "key": "a", "jwt": "a", "x-auth": "a", "db": "postgres://u:p@h/d", "dsn": "host=h password=p",
+		"header": "Bearer a", "llm": "sk-0123456789abcdefg", "author": "me", "max_tokens": 5, "site": "https://a.test:8443/@me"}`)
+	m.run()
+	metadata := m.log("t").Thread.Metadata
+	equal(t, strings.Join(slices.Sorted(maps.Keys(metadata)), " "), "assistant_id author graph_id max_tokens site weft_import")
+	m.reports(`t: the metadata "db" is left out, as it may be a secret`)
+}
+
+func TestAConversationThatTheAgentWouldNotSeeIsReported(t *testing.T) {
+	m := sqliteFixture(t)
+	s := m.saver()
+	const list = `[{"type": "human", "content": "hi", "additional_kwargs": {}}]`
+	s.put("renamed", `{"chat_history": `+list+`}`, "{}")
+	s.put("entrypoint", `{"__previous__": `+list+`}`, "{}")
+	s.put("unstarted", `{"messages": ["old"], "__start__": {"messages": ["new"]}}`, "{}")
+	m.run()
+	m.reports(`renamed: the agent reads its conversation from the field "messages", and the thread has only "chat_history"`,
+		"unstarted: its last run stopped before it took in its input")
+	equal(t, strings.Count(m.report, "reads its conversation"), 1)
+	equal(t, m.transcript("entrypoint"), "hi")
 }
 
 func TestTheSourceIsLeftAsItIs(t *testing.T) {

@@ -82,6 +82,8 @@ type importer struct {
 	summary Summary
 	// owners holds those of the source's threads, and those that Owners lists.
 	owners map[string]bool
+	// listed counts the source's threads that Owners lists.
+	listed int
 }
 
 // Import copies source into db. After an error, what the Summary counts is
@@ -105,9 +107,18 @@ func (im *importer) run(ctx context.Context) (err error) {
 			return err
 		}
 		if err := s.threads(ctx, func(row threadRow) error {
+			if im.Owners[row.id] != "" {
+				im.listed++
+			}
 			return im.count(&im.summary.Threads, Note{Thread: row.id}, im.thread(ctx, row))
 		}); err != nil {
 			return err
+		}
+		if unknown := len(im.Owners) - im.listed; unknown > 0 {
+			text := fmt.Sprintf("the source lacks %d of the %d threads in the list of owners; check its ids, and that the thread's column comes first or has a heading", unknown, len(im.Owners))
+			if err := im.note(Note{Text: text}); err != nil {
+				return err
+			}
 		}
 	}
 	return im.items(ctx)

@@ -144,10 +144,10 @@ func TestNothingGoesToSomebodyWhoIsNotNamedItsOwner(t *testing.T) {
 			t.Errorf("the item expires at %v", later.Expires)
 		}
 
-		m.db, m.opts.OwnerKey, m.opts.Owners = store.NewMemory(), "", map[string]string{"chat": "bob", "tools": "bob"}
+		m.db, m.opts.OwnerKey, m.opts.Owners = store.NewMemory(), "", map[string]string{"chat": "bob", "tools": "bob", "bob": "paused"}
 		m.run()
 		equal(t, holdings(), "bob:tools bob:chat bob:bob/later ")
-		m.reports("paused: skipped: the list of owners names no owner")
+		m.reports("paused: skipped: the list of owners names no owner", "the source lacks 1 of the 3 threads")
 	})
 }
 

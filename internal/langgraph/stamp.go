@@ -67,9 +67,12 @@ func (im *importer) vacancy(ctx context.Context, key store.Key, t *thread, now s
 // maxMetadata is half of what the server allows a thread.
 const maxMetadata = 32 << 10
 
-// secretKey finds the credentials among a run's configurable values, all of
-// which LangGraph copies to the metadata.
-var secretKey = regexp.MustCompile(`(?i)(api|access|private|[_-])key$|token$|secret|passw|credential|authorization|cookie`)
+// These find the credentials among a run's configurable values, all of which
+// LangGraph copies to the metadata. In Weft, the thread's owner can read that.
+var (
+	secretKey   = regexp.MustCompile(`(?i)(key|token|auth|pwd)$|secret|passw|credential|authorization|cookie|jwt|bearer`)
+	secretValue = regexp.MustCompile(`(?i)://[^/@\s]*:[^/@\s]+@|passw(or)?d=|^"(bearer |sk-[\w-]{16}|eyJ[\w-]+\.eyJ)`)
+)
 
 // metadata returns that of the imported thread: the application's own keys from
 // all its checkpoints, under those that name its agent.
@@ -79,7 +82,7 @@ func (t *thread) metadata(mark stamp) map[string]json.RawMessage {
 		switch value := t.labels[key].value; {
 		case strings.HasPrefix(key, "weft_"):
 			t.notef("the metadata %.60q is left out, as Weft reserves that name", key)
-		case secretKey.MatchString(key):
+		case secretKey.MatchString(key), secretValue.Match(value):
 			t.notef("the metadata %.60q is left out, as it may be a secret", key)
 		case size+len(key)+len(value) > maxMetadata:
 			t.notef("the metadata %.60q is left out, as a thread keeps %d KiB of it", key, maxMetadata>>10)

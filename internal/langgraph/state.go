@@ -42,6 +42,8 @@ const (
 	messagesField = "messages"
 	// rootChannel is the whole state of a MessageGraph.
 	rootChannel = "__root__"
+	// previousChannel is all that an @entrypoint keeps between its runs.
+	previousChannel = "__previous__"
 )
 
 // MisfitPrefix goes before the name of a field that the agent could not read.
@@ -98,7 +100,7 @@ func (b *builder) list(name string, sources []json.RawMessage, old *field) *fiel
 	}
 	if f.conversation {
 		b.addMessages(f, sources[same:], old)
-		if f.name = name; name == rootChannel {
+		if f.name = name; name == rootChannel || name == previousChannel {
 			f.name = messagesField
 		}
 		if typ := b.target.types[f.name]; typ != nil && typ != conversationType {
