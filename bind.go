@@ -2,7 +2,6 @@ package weft
 
 import (
 	"encoding/json"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -16,17 +15,17 @@ import (
 // state in memory is exactly the one that the log gives.
 func (l *layout) bind(dst, writes []Write, durable bool) ([]Write, error) {
 	for _, w := range writes {
-		slot, ok := l.slots[w.stored.Field]
+		slot, ok := l.slots[w.field]
 		if !ok {
-			return nil, fail(ErrBadWrite, "the state has no field %q; its fields are %s", w.stored.Field, listOf(l.names()))
+			return nil, fail(ErrBadWrite, "the state has no field %q; its fields are %s", w.field, listOf(l.names()))
 		}
 		f := l.fields[slot]
-		if w.stored.Op == "" {
+		if w.op == "" {
 			if err := w.encode(); err != nil {
 				return nil, err
 			}
 			var err error
-			if dst, err = l.bind(dst, f.parse(w.stored.Value), durable); err != nil {
+			if dst, err = l.bind(dst, f.parse(w.raw), durable); err != nil {
 				return nil, err
 			}
 			continue
@@ -41,68 +40,47 @@ func (l *layout) bind(dst, writes []Write, durable bool) ([]Write, error) {
 }
 
 func (f *field) fit(w *Write, durable bool) error {
-	typ, ok := f.argType(w.stored.Op)
-	if !ok {
-		return fail(ErrBadWrite, "the field %q takes %s, not %s; make the write with this graph's handle", f.name, f.op, w.stored.Op)
+	own := f.form(w.op)
+	if own == nil {
+		return fail(ErrBadWrite, "the field %q takes %s, not %s; make the write with this graph's handle", f.name, f.op, w.op)
 	}
-	if w.typ != typ {
-		if err := w.encode(); err != nil {
+	if w.form != own && w.typ != own.typ {
+		if err := w.convert(own); err != nil {
 			return err
 		}
-		if err := w.decode(typ); err != nil {
-			return err
-		}
-		w.stored.Value = nil // it may be spelled otherwise than the type spells it
+		w.raw = nil // it may be spelled otherwise than the type spells it
 	}
-	if f.keyed != nil {
-		w.stored.Key = f.key
-		if typ == f.typ {
-			if items, changed := f.keyed(w.arg); changed {
-				w.arg, w.stored.Value = items, nil
-			}
+	if w.form = own; f.keyed != nil && w.typ == f.typ {
+		if items, changed := f.keyed(w.arg); changed {
+			w.arg, w.raw = items, nil
 		}
 	}
-	if !durable || w.stored.Value != nil {
+	if !durable || w.raw != nil {
 		return nil
 	}
 	return w.normalize()
-}
-
-// normalize encodes w's argument, and replaces it with what that decodes to.
-func (w *Write) normalize() error {
-	if err := w.encode(); err != nil {
-		return err
-	}
-	switch w.arg.(type) {
-	case int, int64, bool:
-		if w.typ.Kind() != reflect.Interface { // they come back the same
-			return nil
-		}
-	}
-	return w.decode(w.typ)
 }
 
 // restore binds writes that come from the log. Those to a field that the state
 // no longer has are carried along, and change nothing.
 func (l *layout) restore(stored []journal.Write) ([]Write, error) {
 	writes := make([]Write, len(stored))
-	for i := range stored {
-		w := &writes[i]
-		w.stored, w.slot = stored[i], -1
-		slot, ok := l.slots[w.stored.Field]
+	for i, w := range stored {
+		slot, ok := l.slots[w.Field]
 		if !ok {
+			writes[i] = writeOf(w)
 			continue
 		}
-		typ, ok := l.fields[slot].argType(w.stored.Op)
-		if !ok {
+		own := l.fields[slot].form(w.Op)
+		if own == nil {
 			return nil, fail(ErrVersion, "the field %q was stored with %s but now takes %s; raise the graph's Version and migrate it",
-				w.stored.Field, w.stored.Op, l.fields[slot].op)
+				w.Field, w.Op, l.fields[slot].op)
 		}
-		w.slot, w.typ = slot, typ
-		var err error
-		if w.arg, err = decodeAs(typ, w.stored.Value); err != nil {
-			return nil, fail(ErrVersion, "the stored field %q is not a %v (%w); raise the graph's Version and migrate it", w.stored.Field, typ, err)
+		arg, err := decodeAs(own.typ, w.Value)
+		if err != nil {
+			return nil, fail(ErrVersion, "the stored field %q is not a %v (%w); raise the graph's Version and migrate it", w.Field, own.typ, err)
 		}
+		writes[i] = Write{form: own, arg: arg, raw: w.Value, slot: slot}
 	}
 	return writes, nil
 }
@@ -110,7 +88,7 @@ func (l *layout) restore(stored []journal.Write) ([]Write, error) {
 // parse returns the writes that JSON spells for this field; see ParseUpdate.
 func (f *field) parse(raw json.RawMessage) []Write {
 	write := func(op journal.Op, raw json.RawMessage) Write {
-		return Write{stored: journal.Write{Field: f.name, Op: op, Value: raw}}
+		return writeOf(journal.Write{Field: f.name, Op: op, Value: raw})
 	}
 	var object journal.Values
 	if jsonx.First(raw) == '{' && json.Unmarshal(raw, &object) == nil && len(object) == 1 && object[journal.OverwriteKey] != nil {
@@ -156,12 +134,12 @@ func (f *field) parse(raw json.RawMessage) []Write {
 func joinLists(writes []Write) []Write {
 	joined := writes[:1]
 	for _, w := range writes[1:] {
-		last := &joined[len(joined)-1].stored
-		if last.Op != w.stored.Op || last.Op == journal.Clear {
+		last := &joined[len(joined)-1]
+		if last.op != w.op || last.op == journal.Clear {
 			joined = append(joined, w)
 			continue
 		}
-		last.Value = append(append(last.Value[:len(last.Value)-1], ','), w.stored.Value[1:]...)
+		last.raw = append(append(last.raw[:len(last.raw)-1], ','), w.raw[1:]...)
 	}
 	return joined
 }

@@ -10,24 +10,6 @@ import (
 	"github.com/weft/weft/internal/jsonx"
 )
 
-// Write is one change to one field, made by a method of the field's handle.
-// It finds its field by JSON name, so it also fits another state that has a
-// field of that name and kind. Its argument must not be changed afterwards.
-type Write struct {
-	// stored has a Value once the argument is encoded. An empty Op stands for
-	// whatever the field makes of that JSON.
-	stored journal.Write
-	// arg is the argument and typ its type, unless only the JSON is at hand.
-	arg any
-	typ reflect.Type
-	// slot is the field's index once the write is bound to a state, and -1
-	// for a field that the state does not declare.
-	slot int
-	// settled means that the write has been applied before: it comes from the
-	// log, or from a subgraph. What it removes may be gone already.
-	settled bool
-}
-
 // Command is what a node or a router returns, and what starts a run: writes to
 // the state, places to go, and answers to interrupts. A nil *Command does
 // nothing. Methods that return a *Command add to their receiver and return
@@ -37,10 +19,6 @@ type Command struct {
 	targets []target
 	answers []answer
 	parent  bool
-
-	// Most commands have one write and one target; these spare the slices.
-	oneWrite  [1]Write
-	oneTarget [1]target
 }
 
 // target is a node to go to. With a payload it is a Send.
@@ -64,10 +42,25 @@ type answer struct {
 
 // Update returns a command that makes these writes, in order. As a run's input
 // it starts a new turn at the graph's entry, even with no writes.
-func Update(writes ...Write) *Command { return new(Command).Update(writes...) }
+func Update(writes ...Write) *Command {
+	// Most commands have one write or one target, which shares their allocation.
+	c := new(struct {
+		Command
+		room [1]Write
+	})
+	c.writes = c.room[:0]
+	return c.Update(writes...)
+}
 
 // Goto returns a command that schedules these nodes for the next step.
-func Goto(nodes ...string) *Command { return new(Command).Goto(nodes...) }
+func Goto(nodes ...string) *Command {
+	c := new(struct {
+		Command
+		room [1]target
+	})
+	c.targets = c.room[:0]
+	return c.Goto(nodes...)
+}
 
 // Send returns a command that schedules a task of node, which gets arg in
 // place of the state. [Receiver.Send] has the compiler check the type.
@@ -89,10 +82,13 @@ func (c *Command) orNew() *Command {
 
 // Update adds writes. Beside an answer, they apply before the node restarts.
 func (c *Command) Update(writes ...Write) *Command {
-	if c = c.orNew(); c.writes == nil {
-		c.writes = c.oneWrite[:0]
+	c = c.orNew()
+	for _, w := range writes {
+		if w.form == nil { // the zero Write, which names no field
+			w.form = new(form)
+		}
+		c.writes = append(c.writes, w)
 	}
-	c.writes = append(c.writes, writes...)
 	return c
 }
 
@@ -100,9 +96,7 @@ func (c *Command) Update(writes ...Write) *Command {
 // their place. [End] schedules nothing. In a run's input, the nodes join the
 // step that the thread is at.
 func (c *Command) Goto(nodes ...string) *Command {
-	if c = c.orNew(); c.targets == nil {
-		c.targets = c.oneTarget[:0]
-	}
+	c = c.orNew()
 	for _, node := range nodes {
 		c.targets = append(c.targets, target{node: node})
 	}
@@ -176,7 +170,7 @@ func ParseUpdate(data []byte) (*Command, error) {
 	c := new(Command)
 	for _, w := range values.Writes() {
 		w.Op = ""
-		c.writes = append(c.writes, Write{stored: w})
+		c.writes = append(c.writes, writeOf(w))
 	}
 	return c, nil
 }
@@ -221,7 +215,7 @@ func (c *Command) result() (*journal.Result, error) {
 		if err := w.encode(); err != nil {
 			return nil, err
 		}
-		r.Writes = append(r.Writes, w.stored)
+		r.Writes = append(r.Writes, w.stored())
 	}
 	for _, t := range c.targets {
 		raw, err := t.payload.json()
@@ -236,7 +230,7 @@ func (c *Command) result() (*journal.Result, error) {
 func commandOf(r *journal.Result) *Command {
 	c := &Command{parent: r.Parent}
 	for _, w := range r.Writes {
-		c.writes = append(c.writes, Write{stored: w})
+		c.writes = append(c.writes, writeOf(w))
 	}
 	for _, t := range r.Goto {
 		c.targets = append(c.targets, target{t.Node, payloadOf(t.Payload)})
@@ -260,49 +254,4 @@ func (p *payload) json() (json.RawMessage, error) {
 		return p.raw, nil
 	}
 	return jsonx.Marshal(p.arg)
-}
-
-// encode gives w its JSON, if it has none.
-func (w *Write) encode() (err error) {
-	if w.stored.Value != nil {
-		return nil
-	}
-	if w.stored.Value, err = jsonx.Marshal(w.arg); err != nil {
-		return fail(ErrBadWrite, "the value for the field %q cannot be stored as JSON: %w", w.stored.Field, err)
-	}
-	return nil
-}
-
-// decode makes w's argument a typ, read from its JSON.
-func (w *Write) decode(typ reflect.Type) (err error) {
-	w.typ = typ
-	if w.arg, err = decodeAs(typ, w.stored.Value); err != nil {
-		return fail(ErrBadWrite, "the field %q takes a %v: %w", w.stored.Field, typ, err)
-	}
-	return nil
-}
-
-func decodeAs(typ reflect.Type, raw json.RawMessage) (any, error) {
-	v := reflect.New(typ)
-	err := jsonx.Unmarshal(raw, v.Interface())
-	return v.Elem().Interface(), err
-}
-
-// settled marks writes as settled, and returns them.
-func settled(writes []Write) []Write {
-	for i := range writes {
-		writes[i].settled = true
-	}
-	return writes
-}
-
-func storedWrites(writes []Write) []journal.Write {
-	if len(writes) == 0 {
-		return nil
-	}
-	stored := make([]journal.Write, len(writes))
-	for i := range writes {
-		stored[i] = writes[i].stored
-	}
-	return stored
 }

@@ -43,7 +43,7 @@ func (t *Thread[S]) Update(ctx context.Context, update *Command, opts *UpdateOpt
 		return "", err
 	}
 	defer s.close()
-	ctx, r.abort = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
+	ctx = r.enter(ctx)
 	defer r.abort(nil)
 	if err := s.openLog(update, opts); err != nil {
 		return "", err
@@ -64,7 +64,7 @@ func (t *Thread[S]) Update(ctx context.Context, update *Command, opts *UpdateOpt
 	if len(s.tasks) > 0 {
 		status = store.Interrupted
 	}
-	if err := r.save(ctx, status); err != nil {
+	if err := r.save(status); err != nil {
 		return "", err
 	}
 	return s.journal.CheckpointID(f.cp), nil
@@ -103,7 +103,7 @@ func (f *frame) edit(ctx context.Context, update *Command, asNode string) error 
 		}
 	}
 	_, writes, _, _ := f.settle(ended, nil)
-	writes = slices.DeleteFunc(slices.Clone(writes), func(w Write) bool { return w.stored.Op == journal.Reduced })
+	writes = slices.DeleteFunc(slices.Clone(writes), func(w Write) bool { return w.op == journal.Reduced })
 	next, writes, _, err := f.applyWrites(append(writes, stand.writes...), nil)
 	if err != nil {
 		return err

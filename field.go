@@ -39,9 +39,10 @@ func Entry[T any](name string) func(*Map) *T {
 type field struct {
 	name string
 	// op is the field's own operation, which tells its kind.
-	op journal.Op
-	// typ is the type of the field, and arg that of op's argument.
-	typ, arg reflect.Type
+	op  journal.Op
+	typ reflect.Type
+	// forms has one for each operation that the field takes, its own first.
+	forms []*form
 	// err says why the handle is unusable. Compile reports it.
 	err error
 	get func(s any) any
@@ -51,23 +52,25 @@ type field struct {
 	put  func(s, value any)
 	fold func(s any, w *Write, m *memo) error
 
-	// A keyed list has these too: the JSON name of its key, unless that is
-	// "id", and a function that gives each item of a list a key.
-	key   string
+	// keyed, for a keyed list, gives each item of a list a key.
 	keyed func(items any) (any, bool)
 }
 
-// argType returns the type of an operation's argument, if the field takes it.
-func (f *field) argType(op journal.Op) (reflect.Type, bool) {
-	switch {
-	case op.Replaces():
-		return f.typ, true
-	case op == f.op:
-		return f.arg, true
-	case f.op == journal.Upsert && (op == journal.Remove || op == journal.Keep || op == journal.Clear):
-		return reflect.TypeFor[[]string](), true
+// takes adds operations whose argument is a typ.
+func (f *field) takes(typ reflect.Type, ops ...journal.Op) {
+	for _, op := range ops {
+		f.forms = append(f.forms, &form{field: f.name, op: op, typ: typ})
 	}
-	return nil, false
+}
+
+// form returns the form of an operation, or nil if the field does not take it.
+func (f *field) form(op journal.Op) *form {
+	for _, candidate := range f.forms {
+		if candidate.op == op {
+			return candidate
+		}
+	}
+	return nil
 }
 
 // handle is what all handles share. T is the type of the field.
@@ -83,13 +86,12 @@ func (h handle[S, T]) Name() string { return h.f.name }
 func (h handle[S, T]) core(S) *field { return h.f }
 
 func (h handle[S, T]) write(op journal.Op, arg any) Write {
-	typ, _ := h.f.argType(op)
-	return Write{stored: journal.Write{Field: h.f.name, Op: op}, arg: arg, typ: typ}
+	return Write{form: h.f.form(op), arg: arg}
 }
 
 // locate makes the handle of the field that at points to.
 func locate[S, T any](at func(*S) *T, op journal.Op) handle[S, T] {
-	h := handle[S, T]{f: &field{op: op, typ: reflect.TypeFor[T](), arg: reflect.TypeFor[T]()}}
+	h := handle[S, T]{f: &field{op: op, typ: reflect.TypeFor[T]()}}
 	if entry, ok := any(at).(func(*Map) *T); ok {
 		probe := Map{}
 		entry(&probe)
@@ -111,6 +113,7 @@ func locate[S, T any](at func(*S) *T, op journal.Op) handle[S, T] {
 			set(s, v)
 		}
 	}
+	h.f.takes(h.f.typ, op, journal.Set, journal.Overwrite, journal.Reduced)
 	h.f.get = func(s any) any { return h.get(s) }
 	h.f.put = func(s, value any) { h.set(s, as[T](value)) }
 	return h

@@ -36,9 +36,9 @@ type frame struct {
 	// migrated is the state at cp, if that is of an older version. The next
 	// checkpoint stores it whole.
 	migrated journal.Values
-	// newAttempts is for routers, which run one at a time.
-	newTasks    slab[task]
-	newAttempts slab[attempt]
+	newTasks slab[task]
+	// newContexts is for routers, which run one at a time.
+	newContexts slab[nodeContext]
 	planner     planner
 	writes      []Write // reused from step to step
 }
@@ -85,7 +85,7 @@ func (f *frame) loop(ctx context.Context) error {
 				return fail(ErrRecursionLimit, "%d steps did not reach the end, and %s would be next; look for an endless cycle, or raise the limit",
 					f.limit, listOf(slices.Compact(f.next())))
 			}
-			if err := f.run.publish(ctx, f); err != nil {
+			if err := f.run.publish(f); err != nil {
 				return err
 			}
 			if err := f.stopped(ctx); err != nil {
@@ -199,7 +199,7 @@ func (f *frame) runTasks(ctx context.Context) error {
 	for left := len(due) - 1; left > 0; left-- {
 		f.saveOutcome(<-ended)
 		if len(ended) == 0 {
-			if err := f.run.publish(ctx, f); err != nil {
+			if err := f.run.publish(f); err != nil {
 				return err
 			}
 		}

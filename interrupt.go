@@ -140,10 +140,10 @@ func (l *lane) pause(interrupts []journal.Interrupt) error {
 
 // questions returns what an ended attempt asked, in an order that does not
 // depend on how its goroutines were scheduled.
-func (a *attempt) questions() []journal.Interrupt {
-	slices.SortStableFunc(a.raised, func(x, y question) int { return x.order - y.order })
-	interrupts := make([]journal.Interrupt, len(a.raised))
-	for i, q := range a.raised {
+func (e *effects) questions() []journal.Interrupt {
+	slices.SortStableFunc(e.raised, func(x, y question) int { return x.order - y.order })
+	interrupts := make([]journal.Interrupt, len(e.raised))
+	for i, q := range e.raised {
 		interrupts[i] = q.Interrupt
 	}
 	return interrupts

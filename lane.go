@@ -6,34 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 )
-
-// attempt is one call of a node or a router, and the context that it gets.
-type attempt struct {
-	context.Context
-	lane
-	task  *task
-	state state
-	// handling means that this is a call of the node's OnError.
-	handling bool
-
-	mu sync.Mutex
-	// ended means that the function has returned, and any goroutine that
-	// still holds its context may no longer touch the run.
-	ended bool
-	lanes int
-	// holds counts the goroutines that the end of the attempt waits for.
-	holds sync.WaitGroup
-	// asked means that Interrupt was called, and paused that something waits.
-	asked, paused bool
-	raised        []question
-	// carried holds what persistent subgraphs want kept.
-	carried []Write
-}
 
 // lane is a line of execution in an attempt: its body, a Record's function,
 // or a Scope. What happens in a lane is identified by the lane's key and by
@@ -55,34 +31,11 @@ type lane struct {
 
 type laneKey struct{}
 
-func (a *attempt) begin(ctx context.Context, t *task, key string, s state) *attempt {
-	a.Context, a.task, a.state = ctx, t, s
-	a.lane = lane{owner: a, key: key}
-	return a
-}
-
-func (a *attempt) end() {
-	a.mu.Lock()
-	a.ended = true
-	a.mu.Unlock()
-	a.holds.Wait()
-}
-
-// Value makes the attempt's lane the innermost of its context.
-func (a *attempt) Value(key any) any {
-	if _, ok := key.(laneKey); ok {
-		return &a.lane
-	}
-	return a.Context.Value(key)
-}
-
 // laneOf returns the lane that ctx runs in, or nil outside a node.
 func laneOf(ctx context.Context) *lane {
 	l, _ := ctx.Value(laneKey{}).(*lane)
 	return l
 }
-
-var errEnded = errors.New("weft: the node that this context belongs to has returned; wait for your goroutines before it does")
 
 // occurrence counts one more of what name stands for, and returns its key and
 // how many came before it.
@@ -100,22 +53,6 @@ func (l *lane) occurrence(name string) (key string, before int, err error) {
 	l.counts[name]++
 	return journal.Digest(l.key, name, strconv.Itoa(before)), before, nil
 }
-
-// whileLive calls fn unless the attempt has ended, which then waits for it.
-// After that the run's log may belong to somebody else.
-func (a *attempt) whileLive(fn func()) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.ended {
-		return errEnded
-	}
-	fn()
-	return nil
-}
-
-// hold is whileLive for work that cannot keep the lock. Unless it fails, the
-// caller must call a.holds.Done.
-func (a *attempt) hold() error { return a.whileLive(func() { a.holds.Add(1) }) }
 
 func (l *lane) emit(kind EventKind, data any) bool {
 	t := l.owner.task

@@ -2,6 +2,7 @@ package weft
 
 import (
 	"crypto/rand"
+	"reflect"
 	"slices"
 
 	"github.com/weft/weft/internal/journal"
@@ -34,8 +35,11 @@ func Keyed[S, T any](at func(*S) *[]T, key func(*T) *string) KeyedField[S, T] {
 	if h.f.err == nil {
 		h.f.err = err
 	}
+	h.f.takes(reflect.TypeFor[[]string](), journal.Remove, journal.Keep, journal.Clear)
 	if name != "id" {
-		h.f.key = name
+		for _, form := range h.f.forms {
+			form.key = name
+		}
 	}
 	h.f.keyed = func(arg any) (any, bool) {
 		items, changed := arg.([]T), false
@@ -52,7 +56,7 @@ func Keyed[S, T any](at func(*S) *[]T, key func(*T) *string) KeyedField[S, T] {
 	}
 	h.f.fold = func(s any, w *Write, m *memo) error {
 		b := backingOf(h.get(s), m)
-		switch w.stored.Op {
+		switch w.op {
 		case journal.Clear:
 			*b = backing[T]{}
 		case journal.Upsert:
@@ -65,7 +69,7 @@ func Keyed[S, T any](at func(*S) *[]T, key func(*T) *string) KeyedField[S, T] {
 					return !known
 				})
 			}
-			if missing, ok := b.remove(keys, key, w.stored.Op == journal.Keep); !ok {
+			if missing, ok := b.remove(keys, key, w.op == journal.Keep); !ok {
 				return fail(ErrUnknownKey, "the field %q has no item %q to remove", h.f.name, missing)
 			}
 		}
@@ -100,9 +104,9 @@ func (f listHandle[S, T]) Append(items ...T) Write { return f.write(f.f.op, item
 func (f listHandle[S, T]) Appended(c *Command) []T {
 	var items []T
 	for _, w := range c.allWrites() {
-		if w.stored.Field == f.f.name && w.stored.Op == f.f.op {
-			if w.typ != f.f.typ && w.encode() == nil {
-				_ = w.decode(f.f.typ) // what does not fit is left out
+		if w.field == f.f.name && w.op == f.f.op {
+			if w.typ != f.f.typ {
+				_ = w.convert(f.f.form(w.op)) // what does not fit is left out
 			}
 			items = append(items, as[[]T](w.arg)...)
 		}

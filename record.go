@@ -182,7 +182,7 @@ func (c *recording) end(ctx context.Context, value any, raw json.RawMessage, fai
 		}
 	})
 	if err == nil {
-		err = f.run.publish(ctx, f)
+		err = f.run.publish(f)
 	}
 	if err != nil {
 		return err
@@ -311,5 +311,5 @@ func AtMostOnce(ctx context.Context) error {
 	case begun:
 		return ErrOutcomeUnknown
 	}
-	return t.frame.run.save(ctx, store.Busy)
+	return t.frame.run.save(store.Busy)
 }

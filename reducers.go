@@ -97,7 +97,7 @@ type ReducerField[S, T, A any] struct{ reduced[S, T] }
 // for one that grows large.
 func Reducer[S, T, A any](at func(*S) *T, reduce func(T, A) T) ReducerField[S, T, A] {
 	h := locate(at, journal.Reduce)
-	h.f.arg = reflect.TypeFor[A]()
+	h.f.form(journal.Reduce).typ = reflect.TypeFor[A]()
 	if reduce == nil && h.f.err == nil {
 		h.f.err = fmt.Errorf("the reducer of the field %q is nil", h.f.name)
 	}

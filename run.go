@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
@@ -33,6 +34,11 @@ type run struct {
 	// flush wakes the background writer of an Async run.
 	flush chan struct{}
 
+	// saving is the run's context without its cancellation: what has been logged
+	// has been paid for, and is stored though the run is cancelled.
+	saving context.Context
+	// began is what durations are measured from, which spares reading the date.
+	began time.Time
 	// abort cancels the run, when the store has failed.
 	abort context.CancelCauseFunc
 	bank  bank
@@ -85,13 +91,21 @@ func newRun(g *graph, opts *RunOptions, to sink) (*run, error) {
 	return r, nil
 }
 
+// enter returns the context that the run's nodes and routers descend from. The
+// caller must end it with r.abort.
+func (r *run) enter(ctx context.Context) context.Context {
+	ctx, r.abort = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
+	r.saving, r.began = context.WithoutCancel(ctx), time.Now()
+	return ctx
+}
+
 // drive runs the top-level frame to its end, and stores how it ended.
 func (r *run) drive(ctx context.Context, f *frame) (*Result[Map], error) {
-	ctx, r.abort = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
+	ctx = r.enter(ctx)
 	defer r.abort(nil)
 	err := func() error {
 		if r.log != nil && r.opts.Durability == Async {
-			defer r.writeBehind(ctx)()
+			defer r.writeBehind()()
 		}
 		return f.loop(ctx)
 	}()
@@ -114,7 +128,7 @@ func (r *run) drive(ctx context.Context, f *frame) (*Result[Map], error) {
 		if r.opts.Durability == Exit {
 			r.log.HidePassed()
 		}
-		if err := r.save(ctx, status); err != nil {
+		if err := r.save(status); err != nil {
 			return nil, err
 		}
 	}
@@ -126,7 +140,7 @@ func (r *run) drive(ctx context.Context, f *frame) (*Result[Map], error) {
 }
 
 // writeBehind starts the background writer, and returns what stops it.
-func (r *run) writeBehind(ctx context.Context) (stop func()) {
+func (r *run) writeBehind() (stop func()) {
 	r.flush = make(chan struct{}, 1)
 	done := make(chan struct{})
 	var wg sync.WaitGroup
@@ -134,7 +148,7 @@ func (r *run) writeBehind(ctx context.Context) (stop func()) {
 		for {
 			select {
 			case <-r.flush:
-				_ = r.save(ctx, store.Busy) // a failure aborts the run, and the last save reports it
+				_ = r.save(store.Busy) // a failure aborts the run, and the last save reports it
 			case <-done:
 				return
 			}
@@ -147,8 +161,8 @@ func (r *run) writeBehind(ctx context.Context) (stop func()) {
 }
 
 // save stores what has been logged. If that fails, the whole run stops.
-func (r *run) save(ctx context.Context, status store.Status) error {
-	err := r.log.Flush(ctx, status)
+func (r *run) save(status store.Status) error {
+	err := r.log.Flush(r.saving, status)
 	if err == nil {
 		return nil
 	}
@@ -165,11 +179,11 @@ func storeError(doing string, key store.Key, err error) error {
 }
 
 // persist stores what has been logged, as far as the durability asks.
-func (r *run) persist(ctx context.Context) error {
+func (r *run) persist() error {
 	switch {
 	case r.log == nil || r.opts.Durability == Exit:
 	case r.opts.Durability == Sync:
-		return r.save(ctx, store.Busy)
+		return r.save(store.Busy)
 	default:
 		select {
 		case r.flush <- struct{}{}:
@@ -180,14 +194,14 @@ func (r *run) persist(ctx context.Context) error {
 }
 
 // publish persists, and then sends the events that waited for that.
-func (r *run) publish(ctx context.Context, f *frame) error {
+func (r *run) publish(f *frame) error {
 	if f.sink == nil && r.opts.Trace == nil {
-		return r.persist(ctx)
+		return r.persist()
 	}
 	r.publishing.Lock()
 	defer r.publishing.Unlock()
 	events := r.takeQueue()
-	if err := r.persist(ctx); err != nil {
+	if err := r.persist(); err != nil {
 		return err
 	}
 	r.send(events)

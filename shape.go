@@ -133,7 +133,7 @@ func (s *Shape) Schemas() Schemas {
 	}
 	value := func(f *field) reflect.Type { return f.typ }
 	return Schemas{
-		Input:  describe(s.g.input, func(f *field) reflect.Type { return f.arg }),
+		Input:  describe(s.g.input, func(f *field) reflect.Type { return f.form(f.op).typ }),
 		Output: describe(s.g.output, value),
 		State:  describe(nil, value),
 	}

@@ -75,7 +75,7 @@ func (l *layout) apply(s state, writes []Write, memos []memo) (state, int, error
 		if w.slot < 0 {
 			continue
 		}
-		if f := l.fields[w.slot]; w.stored.Op.Replaces() {
+		if f := l.fields[w.slot]; w.op.Replaces() {
 			f.put(next.ptr, w.arg)
 			memos[w.slot] = memo{}
 		} else if err := f.fold(next.ptr, w, &memos[w.slot]); err != nil {
@@ -116,7 +116,7 @@ func (l *layout) only(s state, set fieldSet) state {
 // replacement returns the write that gives a field the value that it has in s.
 func (l *layout) replacement(s state, slot int, op journal.Op) Write {
 	f := l.fields[slot]
-	return Write{stored: journal.Write{Field: f.name, Op: op}, arg: f.get(s.ptr), typ: f.typ, slot: slot}
+	return Write{form: &form{field: f.name, op: op, typ: f.typ}, arg: f.get(s.ptr), slot: slot}
 }
 
 // asMap returns the fields that s has, by name. It shares their values with s.

@@ -79,13 +79,13 @@ func (f *frame) settle(tasks []*task, memos []memo) (next state, writes []Write,
 		for _, t := range tasks {
 			for i := range t.writes {
 				w := &t.writes[i]
-				if w.slot < 0 || !w.stored.Op.Replaces() {
+				if w.slot < 0 || !w.op.Replaces() {
 					continue
 				}
 				if other := replacer[w.slot]; other != nil && other != t {
 					return f.state, nil, []*task{other, t}, fail(ErrConflict,
 						"%s and %s both replace the field %q in one step; let one of them write it, or give it a reducer such as List or Merge",
-						other.name, t.name, w.stored.Field)
+						other.name, t.name, w.field)
 				}
 				replacer[w.slot] = t
 			}
@@ -130,7 +130,7 @@ func (f *frame) applyWrites(writes []Write, memos []memo) (state, []Write, int, 
 	var outcomes []Write
 	for i := range writes {
 		slot := writes[i].slot
-		if slot < 0 || writes[i].stored.Op != journal.Reduce || slices.ContainsFunc(outcomes, func(w Write) bool { return w.slot == slot }) {
+		if slot < 0 || writes[i].op != journal.Reduce || slices.ContainsFunc(outcomes, func(w Write) bool { return w.slot == slot }) {
 			continue
 		}
 		w := f.g.replacement(next, slot, journal.Reduced)
@@ -157,7 +157,7 @@ func (f *frame) commit(c journal.Checkpoint, ran []*task, next state, writes []W
 		f.nest.collect(writes, len(ran) == 1 && ran[0].node == f.g.start)
 	}
 	if f.run.log != nil {
-		f.logCheckpoint(c, ran, writes, ahead)
+		f.logCheckpoint(&c, ran, writes, ahead)
 	} else {
 		id := int(f.run.lastTask.Add(int64(len(ahead.tasks)))) - len(ahead.tasks)
 		for i, t := range ahead.tasks {
@@ -179,8 +179,31 @@ func (f *frame) commit(c journal.Checkpoint, ran []*task, next state, writes []W
 	}
 }
 
-func (f *frame) logCheckpoint(c journal.Checkpoint, ran []*task, writes []Write, ahead agenda) {
-	c.Writes, c.Joins, c.Deferred = storedWrites(writes), ahead.joins, ahead.deferred
+// logged holds the parts of a usual step's entries, which live equally long, in
+// one allocation.
+type logged struct {
+	checkpoint journal.Checkpoint
+	entries    [2]journal.Entry
+	outcome    journal.Outcome
+	task       journal.Task
+	tasks      [1]*journal.Task
+	writes     [1]journal.Write
+	ran        [1]string
+}
+
+// first returns room for item 0 of a list, and new memory for the others.
+func first[T any](i int, room *T) *T {
+	if i == 0 {
+		return room
+	}
+	return new(T)
+}
+
+func (f *frame) logCheckpoint(begun *journal.Checkpoint, ran []*task, writes []Write, ahead agenda) {
+	room := &logged{checkpoint: *begun}
+	c := &room.checkpoint
+	c.Writes, c.Ran, c.Tasks = appendStored(room.writes[:0], writes), room.ran[:0], room.tasks[:0]
+	c.Joins, c.Deferred = ahead.joins, ahead.deferred
 	for _, t := range ran {
 		if !slices.Contains(c.Ran, t.name) {
 			c.Ran = append(c.Ran, t.name)
@@ -201,36 +224,39 @@ func (f *frame) logCheckpoint(c journal.Checkpoint, ran []*task, writes []Write,
 		}
 	}
 
+	entries := make([]*journal.Entry, 0, len(room.entries))
+	for i, t := range ran {
+		if t.unsaved && t.node != f.g.start {
+			e, o := first(i, &room.entries[0]), first(i, &room.outcome)
+			if o.Task, o.Took, o.Retries = t.id, t.took.Milliseconds(), t.retries; len(ran) > 1 {
+				o.Result = t.storedResult()
+			}
+			e.Outcome, entries = o, append(entries, e)
+		}
+	}
 	log := f.run.log
 	log.Lock()
 	defer log.Unlock()
-	for _, t := range ran {
-		if t.unsaved && t.node != f.g.start {
-			o := &journal.Outcome{Task: t.id, Took: t.took.Milliseconds(), Retries: t.retries}
-			if len(ran) > 1 {
-				o.Result = t.storedResult()
-			}
-			log.Add(&journal.Entry{Outcome: o})
-		}
-	}
 	c.N = log.Journal.LastCheckpoint + 1
 	id := log.Journal.LastTask
-	for _, t := range ahead.tasks {
+	for i, t := range ahead.tasks {
 		if t.id == 0 {
 			id++
 			t.id = id
 		}
-		stored := &journal.Task{ID: t.id, Node: t.name, Via: t.via, Input: storedWrites(t.input)}
+		stored := first(i, &room.task)
+		stored.ID, stored.Node, stored.Via, stored.Input = t.id, t.name, t.via, appendStored(nil, t.input)
 		if t.payload != nil {
 			stored.Payload = t.payload.raw
 		}
 		c.Tasks = append(c.Tasks, stored)
 	}
-	log.Add(&journal.Entry{Checkpoint: &c})
+	room.entries[1].Checkpoint = c
+	log.Add(append(entries, &room.entries[1])...)
 	for i, t := range ahead.tasks {
 		t.progress = c.Tasks[i].Progress
 	}
-	f.cp = &c
+	f.cp = c
 }
 
 // saveOutcome logs and reports how a task ended, unless that has been done.

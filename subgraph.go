@@ -104,7 +104,7 @@ func (l *lane) subgraph(ctx context.Context, g *graph) (*Command, error) {
 			return nil, fail(ErrBadRoute, "a Send to a subgraph needs a struct or a map, not %.40s", t.payload.raw)
 		}
 		input.writes = slices.DeleteFunc(input.writes, func(w Write) bool {
-			_, known := g.slots[w.stored.Field]
+			_, known := g.slots[w.field]
 			return !known
 		})
 	}
@@ -138,7 +138,7 @@ func (l *lane) invoke(ctx context.Context, g *graph, input *Command, opts *RunOp
 	}
 	f.limit, f.sink = cmp.Or(opts.RecursionLimit, f.limit), f.sink.and(to)
 	err = l.descend(ctx, f, input, opts.Budget)
-	if err = cmp.Or(f.run.publish(ctx, f), err); err != nil {
+	if err = cmp.Or(f.run.publish(f), err); err != nil {
 		return nil, err
 	}
 	return f.result(false), nil
@@ -199,11 +199,11 @@ func (f *frame) handBack() *Command {
 	c := new(Command)
 	replaced := make([]bool, len(f.g.fields))
 	for _, w := range slices.Backward(f.nest.written) {
-		slot, shared := outer.slots[w.stored.Field]
-		if !shared || w.slot < 0 || replaced[w.slot] || !f.g.output.has(w.slot) || w.stored.Op == journal.Reduced {
+		slot, shared := outer.slots[w.field]
+		if !shared || w.slot < 0 || replaced[w.slot] || !f.g.output.has(w.slot) || w.op == journal.Reduced {
 			continue
 		}
-		replaced[w.slot] = w.stored.Op.Replaces()
+		replaced[w.slot] = w.op.Replaces()
 		if outer.fields[slot].op != f.g.fields[w.slot].op {
 			w, replaced[w.slot] = f.g.replacement(f.state, w.slot, ""), true
 		}
@@ -219,14 +219,15 @@ func (f *frame) carried() []Write {
 	n := f.nest
 	var carried []Write
 	for _, w := range slices.Concat(n.input, n.written) {
+		stored := w.stored()
 		switch {
-		case w.stored.IsCarried():
-		case n.carry == "" || f.inherits(w.stored.Field) || w.stored.Op == journal.Reduce:
+		case stored.IsCarried():
+		case n.carry == "" || f.inherits(w.field) || w.op == journal.Reduce:
 			continue
 		default:
-			w.stored.Field = n.carry + w.stored.Field
+			stored.Field = n.carry + w.field
 		}
-		carried = append(carried, Write{stored: w.stored, slot: -1})
+		carried = append(carried, writeOf(stored))
 	}
 	return carried
 }

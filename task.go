@@ -41,7 +41,7 @@ type task struct {
 	ended time.Time
 
 	// These spare an allocation each.
-	first    attempt
+	first    nodeContext
 	oneWrite [1]Write
 }
 
@@ -103,9 +103,9 @@ func (t *task) execute(ctx context.Context) {
 		e.Time = time.Now()
 		f.announce(e)
 	}
-	var began time.Time
+	var began time.Duration
 	if f.run.log != nil {
-		began = time.Now()
+		began = time.Since(f.run.began)
 	} else if t.node.options.Retry.Attempts > 1 || t.node.options.OnError != nil {
 		t.memory = new(memory)
 	}
@@ -114,7 +114,7 @@ func (t *task) execute(ctx context.Context) {
 		t.outcome = outcome{err: t.blame(err), retries: t.retries}
 	}
 	if f.run.log != nil {
-		t.took = time.Since(began)
+		t.took = time.Since(f.run.began) - began
 	}
 	if f.wants(EventTaskEnd) {
 		t.ended = time.Now()
@@ -124,7 +124,8 @@ func (t *task) execute(ctx context.Context) {
 // perform leaves the task done or paused, or returns why it failed.
 func (t *task) perform(ctx context.Context) (err error) {
 	defer recoverAs(&err) // in Retry.If, or in the MarshalJSON of a value
-	a, cmd, err := t.cached(ctx)
+	var left effects
+	cmd, err := t.cached(ctx, &left)
 	if err != nil {
 		var up *jump
 		if errors.As(err, &up) {
@@ -132,15 +133,15 @@ func (t *task) perform(ctx context.Context) (err error) {
 		}
 	}
 	switch waits := errors.Is(err, ErrInterrupted); {
-	case a.paused && (err == nil || waits): // a node that swallows the error has still asked
-		t.paused, t.interrupts = true, a.questions()
+	case left.paused && (err == nil || waits): // a node that swallows the error has still asked
+		t.paused, t.interrupts = true, left.questions()
 		return nil
 	case waits:
 		return errors.New("it returned ErrInterrupted without a question; call weft.Interrupt with the node's context")
 	case err != nil:
 		return err
 	}
-	return t.accept(cmd, a.carried)
+	return t.accept(cmd, left.carried)
 }
 
 // accept checks a node's command, and makes it the task's outcome.
@@ -191,53 +192,55 @@ type cachedResult struct {
 }
 
 // cached is attempts, behind the node's cache.
-func (t *task) cached(ctx context.Context) (*attempt, *Command, error) {
+func (t *task) cached(ctx context.Context, left *effects) (*Command, error) {
 	f, ttl := t.frame, t.node.options.CacheFor
 	if ttl <= 0 {
-		return t.attempts(ctx)
+		return t.attempts(ctx, left)
 	}
 	input, err := t.payload.json()
 	if input == nil && err == nil {
 		input, err = jsonx.Marshal(f.g.asMap(f.g.only(f.state, t.node.reads)))
 	}
 	if err != nil {
-		return &t.first, nil, fmt.Errorf("its input cannot be written as JSON, to look it up in the cache: %w", err)
+		return nil, fmt.Errorf("its input cannot be written as JSON, to look it up in the cache: %w", err)
 	}
 	sum := journal.Sum(f.run.key.Owner, t.name, string(input))
 	if hit, ok := f.g.results.Get(string(sum[:])); ok && time.Now().Before(hit.expires) {
-		return &t.first, hit.command, nil
+		return hit.command, nil
 	}
-	a, cmd, err := t.attempts(ctx)
+	cmd, err := t.attempts(ctx, left)
 	// Neither a person's answer nor the handler's stand-in is the input's result.
-	if err == nil && !a.asked && !a.handling {
+	if err == nil && !left.asked && !left.handled {
 		f.g.results.Put(string(sum[:]), cachedResult{cmd, time.Now().Add(ttl)}, 1)
 	}
-	return a, cmd, err
+	return cmd, err
 }
 
-// attempts runs the node under its retry policy and error handler, and returns
-// the last attempt.
-func (t *task) attempts(ctx context.Context) (*attempt, *Command, error) {
+// attempts runs the node under its retry policy and error handler. It sets
+// *left to the effects of the last attempt.
+func (t *task) attempts(ctx context.Context, left *effects) (*Command, error) {
 	options := &t.node.options
-	a := &t.first
+	c := &t.first
 	for backoff := cmp.Or(options.Retry.Backoff, 500*time.Millisecond); ; t.retries++ {
-		cmd, err := t.try(ctx, a)
+		cmd, err := t.try(ctx, c, left)
 		if err == nil || suspends(ctx, err) {
-			return a, cmd, err
+			return cmd, err
 		}
 		if t.retries+1 >= options.Retry.Attempts || !options.Retry.takes(err) {
 			if options.OnError == nil {
-				return a, nil, err
+				return nil, err
 			}
-			return t.handle(ctx, err)
+			cmd, err = t.handle(ctx, err, left)
+			left.handled = true
+			return cmd, err
 		}
 		backoff = min(backoff, cmp.Or(options.Retry.MaxBackoff, 30*time.Second))
 		select {
 		case <-time.After(backoff + rand.N(max(backoff/4, 1))):
 		case <-ctx.Done():
-			return a, nil, errors.Join(err, cancelled(ctx))
+			return nil, errors.Join(err, cancelled(ctx))
 		}
-		a, backoff = new(attempt), 2*backoff
+		c, backoff = new(nodeContext), 2*backoff
 	}
 }
 
@@ -252,16 +255,16 @@ func (r *Retry) takes(err error) bool {
 	return !errors.As(err, &panicked)
 }
 
-func (t *task) handle(ctx context.Context, cause error) (a *attempt, cmd *Command, err error) {
-	a = &attempt{handling: true}
-	defer a.begin(ctx, t, "handler", t.frame.state).end()
+func (t *task) handle(ctx context.Context, cause error, left *effects) (cmd *Command, err error) {
+	c := new(nodeContext)
+	c.begin(ctx, t, "handler", t.frame.state)
+	defer c.end(left)
 	defer recoverAs(&err)
-	cmd, err = t.node.options.OnError(a, cause)
-	return a, cmd, err
+	return t.node.options.OnError(c, cause)
 }
 
 // try runs the node once.
-func (t *task) try(ctx context.Context, a *attempt) (cmd *Command, err error) {
+func (t *task) try(ctx context.Context, c *nodeContext, left *effects) (cmd *Command, err error) {
 	f, n := t.frame, t.node
 	if limit := n.options.Timeout; limit > 0 {
 		late := fmt.Errorf("it took longer than its time-out of %v: %w", limit, context.DeadlineExceeded)
@@ -282,34 +285,40 @@ func (t *task) try(ctx context.Context, a *attempt) (cmd *Command, err error) {
 		changed := f.watch(s, sent)
 		defer func() { err = cmp.Or(changed(), err) }()
 	}
-	defer a.begin(ctx, t, "", s).end()
+	c.begin(ctx, t, "", s)
+	defer c.end(left)
 	defer recoverAs(&err)
 	if n.sub != nil {
-		return a.subgraph(a, n.sub)
+		return c.lane().subgraph(c, n.sub)
 	}
-	return n.body(a, f.g.layout, s, sent)
+	return n.body(c, f.g.layout, s, sent)
 }
 
 // route runs one of the node's routers on s.
 func (t *task) route(ctx context.Context, i int, s state) (targets []target, err error) {
-	f, r := t.frame, t.node.routes[i]
+	f, r := t.frame, &t.node.routes[i]
 	if f.run.opts.Check {
 		s.ptr = clone.Of(s.ptr)
 		changed := f.watch(s, nil)
 		defer func() { err = cmp.Or(changed(), err) }()
 	}
-	a := f.newAttempts.take()
-	defer a.begin(ctx, t, r.key, s).end()
-	defer recoverAs(&err)
-	cmd, err := r.body(a, f.g.layout, s, nil)
+	var left effects
+	cmd, err := func() (cmd *Command, err error) {
+		c := f.newContexts.take()
+		c.begin(ctx, t, r.key, s)
+		defer c.end(&left)
+		defer recoverAs(&err)
+		return r.body(c, f.g.layout, s, nil)
+	}()
 	switch {
-	case a.asked:
+	case left.asked:
 		return nil, fail(ErrBadRoute, "a router cannot interrupt; ask in the node, and route on what it writes")
 	case err != nil || cmd == nil:
 		return nil, err
 	case len(cmd.writes)+len(cmd.answers) > 0 || cmd.parent:
 		return nil, fail(ErrBadRoute, "a router can only Goto or Send; to write as well, return the command from the node")
 	}
+	defer recoverAs(&err) // in the MarshalJSON of a Send's argument
 	return f.bindTargets(cmd.targets, r.destinations)
 }
 

@@ -38,26 +38,30 @@ const maxScratch = 4 << 10
 func (c *codec) encode(entries []*Entry, fresh bool) ([]byte, error) {
 	text := c.scratch[:0]
 	text = append(text, '[')
+	shares := false // whether a literal may be long enough
 	for i, e := range entries {
 		if e.Delta, c.at = e.At-c.at, e.At; i > 0 {
 			text = append(text, ',')
 		}
-		usual := false
 		if fresh {
-			text, usual = appendUsual(text, e)
-		}
-		if !usual {
-			raw, err := jsonx.Marshal(e)
-			if err != nil {
-				return nil, err
+			if longer, longest, ok := appendUsual(text, e); ok {
+				text, shares = longer, shares || longest >= minShared
+				continue
 			}
-			text = append(text, raw...)
 		}
+		raw, err := jsonx.Marshal(e)
+		if err != nil {
+			return nil, err
+		}
+		text, shares = append(text, raw...), true
 	}
 	if text = append(text, ']'); cap(text) <= maxScratch {
 		c.scratch = text
 	}
 	c.size += 2 * len(text)
+	if !shares {
+		return bytes.Clone(text), nil
+	}
 	return c.share(text), nil
 }
 

@@ -10,8 +10,9 @@ import (
 // memory. Any other entry takes the general way.
 
 // appendUsual appends e's JSON, or reports false if e is not of the usual sort.
-// Its values must be compact JSON, as the engine makes them.
-func appendUsual(b []byte, e *Entry) ([]byte, bool) {
+// Its values must be compact JSON, as the engine makes them. It also returns a
+// length that no string literal in the JSON exceeds.
+func appendUsual(b []byte, e *Entry) (text []byte, longest int, ok bool) {
 	w := usualWriter{b: append(b, '{'), ok: true}
 	if e.Delta != 0 {
 		w.number(`"t":`, e.Delta)
@@ -25,18 +26,19 @@ func appendUsual(b []byte, e *Entry) ([]byte, bool) {
 	case c != nil && c.Nest == nil && !c.Hidden && !c.Reset && len(c.Joins)+len(c.Deferred) == 0:
 		w.checkpoint(c)
 	default:
-		return b, false
+		return b, 0, false
 	}
 	if !w.ok {
-		return b, false
+		return b, 0, false
 	}
-	return append(w.b, "}}"...), true
+	return append(w.b, "}}"...), w.longest, true
 }
 
 type usualWriter struct {
 	b []byte
 	// ok is false once a string has turned up that needs escapes.
-	ok bool
+	ok      bool
+	longest int
 }
 
 func (w *usualWriter) checkpoint(c *Checkpoint) {
@@ -92,8 +94,11 @@ func (w *usualWriter) optional(key string, n int64) {
 
 func (w *usualWriter) text(key, s string) {
 	for _, r := range s {
-		w.ok = w.ok && r >= ' ' && r != '"' && r != '\\' && r != utf8.RuneError && r != '\u2028' && r != '\u2029'
+		if r < ' ' || r == '"' || r == '\\' || r == utf8.RuneError || r == '\u2028' || r == '\u2029' {
+			w.ok = false
+		}
 	}
+	w.longest = max(w.longest, len(s)+2)
 	w.b = append(append(append(append(w.b, key...), '"'), s...), '"')
 }
 
@@ -105,6 +110,6 @@ func (w *usualWriter) optionalText(key, s string) {
 
 func (w *usualWriter) raw(key string, value []byte) {
 	if len(value) > 0 {
-		w.b = append(append(w.b, key...), value...)
+		w.b, w.longest = append(append(w.b, key...), value...), max(w.longest, len(value))
 	}
 }

@@ -46,13 +46,17 @@ func TestUsualEntriesAreWrittenAsEncodingJSONWould(t *testing.T) {
 	for i := range 5000 {
 		e := &Entry{Delta: r.Int64N(3)}
 		fill(r, reflect.ValueOf([]any{&e.Checkpoint, &e.Outcome}[i%2]).Elem())
-		got, ok := appendUsual(nil, e)
+		got, longest, ok := appendUsual(nil, e)
 		if !ok {
 			continue
 		}
 		usual++
 		if want, err := jsonx.Marshal(e); err != nil || string(got) != string(want) {
 			t.Fatalf("got  %s\nwant %s (%v)", got, want, err)
+		}
+		var c codec
+		if c.share(got); longest < minShared && len(c.literals) > 0 {
+			t.Fatalf("%s has a literal of over %d bytes", got, longest)
 		}
 	}
 	if usual < 500 {

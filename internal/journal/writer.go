@@ -37,14 +37,17 @@ func NewWriter(s store.Store, j *Journal, metadata map[string]json.RawMessage) *
 	return w
 }
 
-// Add applies e to the journal and queues it. Entries that are added under one
-// hold of the lock reach the store together or not at all.
-func (w *Writer) Add(e *Entry) {
-	e.At = max(time.Now().UnixMilli(), w.Journal.now())
-	if err := w.Journal.Apply(e); err != nil && w.err == nil {
-		w.err = err
+// Add applies entries to the journal and queues them. Those that are added under
+// one hold of the lock reach the store together or not at all.
+func (w *Writer) Add(entries ...*Entry) {
+	at := max(time.Now().UnixMilli(), w.Journal.now())
+	for _, e := range entries {
+		e.At = at
+		if err := w.Journal.Apply(e); err != nil && w.err == nil {
+			w.err = err
+		}
+		w.pending = append(w.pending, e)
 	}
-	w.pending = append(w.pending, e)
 }
 
 // Log is Add for a caller that does not hold the lock.
@@ -66,8 +69,7 @@ func (w *Writer) HidePassed() {
 	}
 }
 
-// Flush stores the queued entries, with the thread's status. It goes on when
-// ctx is cancelled, since what is queued has been paid for.
+// Flush stores the queued entries, with the thread's status.
 func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 	w.flushing.Lock()
 	defer w.flushing.Unlock()
@@ -87,7 +89,7 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 
 	if err == nil {
 		a.Rows = [][]byte{row}
-		a.Expect, err = w.store.Append(context.WithoutCancel(ctx), j.Thread.Key, a)
+		a.Expect, err = w.store.Append(ctx, j.Thread.Key, a)
 	}
 
 	w.Lock()
