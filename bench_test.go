@@ -166,6 +166,20 @@ func BenchmarkW4(b *testing.B) {
 	b.ReportMetric(float64(last[len(last)/2])/float64(first[len(first)/2]), "last/first")
 }
 
+// Load reads the thread of W4 with an App that has not cached it.
+func BenchmarkLoad(b *testing.B) {
+	db, _ := openSQLite(b)
+	chat(b, db, 1000)
+	b.ReportAllocs()
+	for b.Loop() {
+		g := weft.New(llm.Messages(func(s *Chat) *[]llm.Message { return &s.Messages }))
+		g.Edge(weft.Start, weft.End)
+		state, err := open(b, g, db).State(b.Context())
+		ok(b, err)
+		equal(b, len(state.Values.Messages), 2000)
+	}
+}
+
 // The store is in memory, so that no sync hides the engine's own growth.
 func BenchmarkTurns(b *testing.B) {
 	for _, turns := range []int{1000, 10000} {

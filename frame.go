@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/weft/weft/internal/journal"
 )
@@ -149,62 +147,6 @@ func cancelled(ctx context.Context) error {
 		return errors.Join(cause, ctx.Err())
 	}
 	return context.Cause(ctx)
-}
-
-// runTasks runs the step's tasks that are due. A failure does not cancel those
-// under way, which may have been paid for, but no more are started. Outcomes
-// are stored as they come; the last ones go with the step's checkpoint.
-func (f *frame) runTasks(ctx context.Context) error {
-	if len(f.tasks) == 1 {
-		if t := f.tasks[0]; t.due {
-			t.execute(ctx)
-		}
-		return nil
-	}
-	due := slices.DeleteFunc(slices.Clone(f.tasks), func(t *task) bool { return !t.due })
-	workers, capped := len(due), false
-	if limit := f.run.opts.MaxConcurrency; limit > 0 && limit < workers {
-		workers, capped = limit, true
-	}
-	var (
-		wg     sync.WaitGroup
-		taken  atomic.Int64
-		failed atomic.Bool
-		ended  = make(chan *task, len(due))
-	)
-	defer wg.Wait()
-	var work func()
-	work = func() {
-		var t *task
-		defer func() {
-			if t != nil { // the node called runtime.Goexit, which ends this goroutine
-				t.outcome = outcome{err: t.blame(errGoexit)}
-				ended <- t
-				wg.Go(work)
-			}
-		}()
-		for i := taken.Add(1) - 1; i < int64(len(due)); i = taken.Add(1) - 1 {
-			if t = due[i]; !capped || !failed.Load() && ctx.Err() == nil {
-				if t.execute(ctx); t.err != nil {
-					failed.Store(true)
-				}
-			}
-			ended <- t
-			t = nil
-		}
-	}
-	for range workers {
-		wg.Go(work)
-	}
-	for left := len(due) - 1; left > 0; left-- {
-		f.saveOutcome(<-ended)
-		if len(ended) == 0 {
-			if err := f.run.publish(f); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // next names the tasks that have yet to finish, sorted.

@@ -48,13 +48,12 @@ type task struct {
 // outcome is how a task ended: done, paused, or with an error. A task whose
 // router failed is done and has an error.
 type outcome struct {
-	done    bool
-	writes  []Write
-	targets []target
+	done, paused bool
+	writes       []Write
+	targets      []target
 	// up is the task's command, if that is for the enclosing graph.
 	up *journal.Result
 
-	paused     bool
 	interrupts []journal.Interrupt
 
 	// err is a *NodeError.

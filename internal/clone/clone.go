@@ -1,7 +1,11 @@
 // Package clone makes deep copies.
 package clone
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+	"sync"
+)
 
 // Of returns a copy of v that shares no slice, map or pointer with it, except
 // through unexported fields, which are copied as they are.
@@ -23,11 +27,7 @@ type copier map[reference]reflect.Value
 func (c copier) detach(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Struct:
-		for i := range v.NumField() {
-			if f := v.Field(i); f.CanSet() || f.Kind() == reflect.Struct && v.Type().Field(i).Anonymous {
-				c.detach(f)
-			}
-		}
+		c.detachFields(v, deepFields(v.Type()))
 	case reflect.Array:
 		c.detachElements(v)
 	case reflect.Slice:
@@ -48,16 +48,59 @@ func (c copier) detach(v reflect.Value) {
 	}
 }
 
-func (c copier) detachElements(v reflect.Value) {
-	if k := v.Type().Elem().Kind(); k <= reflect.Complex128 || k == reflect.String {
-		return
-	}
-	for i := range v.Len() {
-		c.detach(v.Index(i))
+func (c copier) detachFields(v reflect.Value, fields []int) {
+	for _, i := range fields {
+		c.detach(v.Field(i))
 	}
 }
 
+func (c copier) detachElements(v reflect.Value) {
+	switch t := v.Type().Elem(); {
+	case !deep(t):
+	case t.Kind() == reflect.Struct:
+		fields := deepFields(t)
+		for i := range v.Len() {
+			c.detachFields(v.Index(i), fields)
+		}
+	default:
+		for i := range v.Len() {
+			c.detach(v.Index(i))
+		}
+	}
+}
+
+// deep reports whether a value of type t can refer to what has to be copied.
+func deep(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Struct:
+		return len(deepFields(t)) > 0
+	case reflect.Array:
+		return deep(t.Elem())
+	}
+	return slices.Contains([]reflect.Kind{reflect.Slice, reflect.Interface, reflect.Pointer, reflect.Map}, t.Kind())
+}
+
+var knownFields sync.Map // of reflect.Type to []int
+
+// deepFields returns the fields of a struct that are deep and can be set.
+func deepFields(t reflect.Type) []int {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]int)
+	}
+	var fields []int
+	for f := range t.Fields() {
+		if (f.IsExported() || f.Anonymous && f.Type.Kind() == reflect.Struct) && deep(f.Type) {
+			fields = append(fields, f.Index[0])
+		}
+	}
+	knownFields.Store(t, fields)
+	return fields
+}
+
 func (c copier) copyOf(v reflect.Value) reflect.Value {
+	if !deep(v.Type()) {
+		return v
+	}
 	out := reflect.New(v.Type()).Elem()
 	out.Set(v)
 	c.detach(out)
