@@ -77,6 +77,9 @@ func (l *layout) restore(stored []journal.Write) ([]Write, error) {
 				w.Field, w.Op, l.fields[slot].op)
 		}
 		arg, err := decodeAs(own.typ, w.Value)
+		if err != nil && !json.Valid(w.Value) {
+			return nil, fail(ErrStore, "%w: a write to the field %q: %w", journal.ErrCorrupt, w.Field, err)
+		}
 		if err != nil {
 			return nil, fail(ErrVersion, "the stored field %q is not a %v (%w); raise the graph's Version and migrate it", w.Field, own.typ, err)
 		}

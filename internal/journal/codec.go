@@ -107,28 +107,18 @@ func (c *codec) find(literal []byte) (int, bool) {
 }
 
 func (c *codec) decode(row []byte) ([]*Entry, error) {
-	text := c.scratch[:0]
-	for len(row) > 0 {
-		start := 0
-		for start < len(row) && row[start] != '"' && row[start] != '#' {
-			start++
-		}
-		text, row = append(text, row[:start]...), row[start:]
-		if len(row) == 0 {
-			break
-		}
-		literal, length, err := c.next(row)
-		if err != nil {
+	text, err := c.expand(row)
+	if err != nil {
+		return nil, err
+	}
+	c.size += 2 * len(text)
+	entries, ok := readUsual(text)
+	if !ok {
+		var unusual []*Entry
+		if err := jsonx.Unmarshal(text, &unusual); err != nil {
 			return nil, err
 		}
-		text, row = append(text, literal...), row[length:]
-	}
-	if c.size += 2 * len(text); cap(text) <= maxScratch {
-		c.scratch = text
-	}
-	var entries []*Entry
-	if err := jsonx.Unmarshal(text, &entries); err != nil {
-		return nil, err
+		entries = unusual
 	}
 	for _, e := range entries {
 		if e != nil {
@@ -137,6 +127,32 @@ func (c *codec) decode(row []byte) ([]*Entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+// expand undoes share. It returns the row itself if that has no references.
+func (c *codec) expand(row []byte) ([]byte, error) {
+	text, copied := c.scratch[:0], 0
+	for i := 0; i < len(row); i++ {
+		if row[i] != '"' && row[i] != '#' {
+			continue
+		}
+		literal, length, err := c.next(row[i:])
+		if err != nil {
+			return nil, err
+		}
+		if row[i] == '#' {
+			text, copied = append(append(text, row[copied:i]...), literal...), i+length
+		}
+		i += length - 1
+	}
+	if copied == 0 {
+		return row, nil
+	}
+	if text = append(text, row[copied:]...); cap(text) > maxScratch {
+		return text, nil
+	}
+	c.scratch = text
+	return bytes.Clone(text), nil
 }
 
 // next reads the literal or reference that row starts with, and returns the

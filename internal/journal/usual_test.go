@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -41,7 +42,7 @@ func fill(r *rand.Rand, v reflect.Value) {
 	}
 }
 
-func TestUsualEntriesAreWrittenAsEncodingJSONWould(t *testing.T) {
+func TestUsualEntriesAreWrittenAndReadAsEncodingJSONWould(t *testing.T) {
 	r, usual := rand.New(rand.NewPCG(1, 2)), 0
 	for i := range 5000 {
 		e := &Entry{Delta: r.Int64N(3)}
@@ -54,6 +55,10 @@ func TestUsualEntriesAreWrittenAsEncodingJSONWould(t *testing.T) {
 		if want, err := jsonx.Marshal(e); err != nil || string(got) != string(want) {
 			t.Fatalf("got  %s\nwant %s (%v)", got, want, err)
 		}
+		read, ok := readUsual([]byte("[" + string(got) + "]"))
+		if !ok || !reflect.DeepEqual(read, []*Entry{e}) {
+			t.Fatalf("%s was read as %s", got, must(jsonx.Marshal(read)))
+		}
 		var c codec
 		if c.share(got); longest < minShared && len(c.literals) > 0 {
 			t.Fatalf("%s has a literal of over %d bytes", got, longest)
@@ -62,4 +67,23 @@ func TestUsualEntriesAreWrittenAsEncodingJSONWould(t *testing.T) {
 	if usual < 500 {
 		t.Fatalf("only %d entries took the quick way", usual)
 	}
+}
+
+func FuzzReadUsual(f *testing.F) {
+	for row := range strings.SplitSeq(paused, "\n") {
+		f.Add([]byte(row))
+	}
+	f.Add([]byte(`[{"t":-0,"out":{"task":1,"ms":2,"retries":3}},{"cp":{"n":1,"v":2,"ran":["a","é"],"next":[{"id":1,"node":"","via":"goto","arg":null,"in":[{"f":"a","op":"b","k":"c","v":"]"}]}]}}]`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		got, ok := readUsual(text)
+		if !ok {
+			return
+		}
+		var want []*Entry
+		if err := jsonx.Unmarshal(text, &want); err == nil && !reflect.DeepEqual(got, want) {
+			t.Errorf("got %s, want %s", must(jsonx.Marshal(got)), must(jsonx.Marshal(want)))
+		} else if _, again := jsonx.Marshal(got); err != nil && again == nil {
+			t.Errorf("the values are sound, and yet the row is not: %v", err)
+		}
+	})
 }
