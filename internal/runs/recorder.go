@@ -162,7 +162,7 @@ func (r *recorder) add(e Event) {
 
 func (r *recorder) arm(wait time.Duration) {
 	if r.timer == nil && !r.stopped && len(r.pending) > 0 {
-		r.timer = time.AfterFunc(wait, r.flush)
+		r.timer = time.AfterFunc(wait, func() { r.s.flushers.do(r.flush) })
 	}
 }
 

@@ -69,6 +69,8 @@ type Service struct {
 	// solo is the cluster, if there can be no other server.
 	solo *database.Solo
 	hub  hub
+	// flushers store the events of all runs.
+	flushers crew
 	// missed means that announcements may have been lost.
 	missed atomic.Bool
 
