@@ -65,7 +65,7 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 		WebhookAllow: settings.WebhookAllow, NoStudio: settings.NoStudio,
 		NoWork: flags.role == "api", NoAPI: flags.role == "worker", Lease: flags.lease,
 		Limits: server.Limits(settings.Limits), Retention: server.Retention(settings.Retention),
-		Log: slog.New(slog.NewTextHandler(p.stderr, nil)),
+		Logger: slog.New(slog.NewTextHandler(p.stderr, nil)),
 	}
 	signIn := authSettings(file)
 	cfg.OIDC = server.OIDC{Issuer: signIn.Issuer, ClientID: signIn.ClientID, ClientSecret: signIn.ClientSecret}
@@ -93,8 +93,8 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	if err := p.host(ctx, file, &cfg); err != nil {
 		return err
 	}
-	if cfg.Tracer, err = telemetry.FromEnv(file.Getenv, &telemetry.Options{Logger: cfg.Log}); err != nil {
-		cfg.Log.Warn("no traces are sent", "error", err)
+	if cfg.Tracer, err = telemetry.FromEnv(file.Getenv, &telemetry.Options{Logger: cfg.Logger}); err != nil {
+		cfg.Logger.Warn("no traces are sent", "error", err)
 	}
 	defer cfg.Tracer.Shutdown(context.WithoutCancel(ctx))
 
@@ -119,7 +119,7 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	if ownProcess {
 		defer paceGC(os.Getenv)()
 	}
-	return listen(ctx, listener, api, cfg.Log, drain)
+	return listen(ctx, listener, api, cfg.Logger, drain)
 }
 
 // host gives cfg its store and its graphs: the program's own and those that the

@@ -308,7 +308,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", strconv.Itoa(1+int(refusal.RetryAfter.Seconds())))
 	case http.StatusInternalServerError:
 		if r.Context().Err() == nil {
-			s.cfg.Log.Error("a request failed", "route", r.Pattern, "error", err)
+			s.cfg.Logger.Error("a request failed", "route", r.Pattern, "error", err)
 		}
 	}
 	_ = writeJSON(w, refusal.Status, wire.Object{"detail": refusal.Text}) // a string can be encoded

@@ -109,7 +109,7 @@ func (q *request) joinRun() (any, error) {
 func (q *request) tether(run *runs.Run, tethered bool) {
 	if tethered && q.ctx.Err() != nil {
 		if _, err := q.runs.Cancel(context.WithoutCancel(q.ctx), run.Key, run.ID, runs.Interrupt); err != nil && !runs.IsNotFound(err) {
-			q.cfg.Log.Warn("a run whose client has gone could not be cancelled", "run", run.ID, "error", err)
+			q.cfg.Logger.Warn("a run whose client has gone could not be cancelled", "run", run.ID, "error", err)
 		}
 	}
 }

@@ -67,8 +67,8 @@ type Config struct {
 	// Lease is how long a server on Postgres may be silent before others take its
 	// runs. It is 6 seconds by default, at least 1, and the same on all servers.
 	Lease time.Duration
-	// Log defaults to [slog.Default].
-	Log *slog.Logger
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
 	// Tracer, if set, gets a trace of each run.
 	Tracer *telemetry.Tracer
 }
@@ -131,7 +131,7 @@ type Server struct {
 // fails if another server uses the same SQLite file. ctx is for the start, and
 // its values reach every run; the server works until [Server.Close].
 func New(ctx context.Context, cfg Config) (*Server, error) {
-	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	cfg.Limits = cfg.Limits.withDefaults(cfg.Auth == nil)
 	graphs, err := cfg.hostedGraphs()
 	if err != nil {
@@ -149,7 +149,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	limits := cfg.Limits
 	quota := runs.Quota{QueuedRuns: limits.QueuedRuns, RunningRuns: limits.RunningRuns, DailyTokens: limits.DailyTokens, DailyCost: limits.DailyCost}
 	s.runs, err = runs.Start(ctx, runs.Config{
-		Store: cfg.Store, Graphs: graphs, Log: cfg.Log, Workers: limits.Workers, NoWork: cfg.NoWork, Lease: cfg.Lease,
+		Store: cfg.Store, Graphs: graphs, Logger: cfg.Logger, Workers: limits.Workers, NoWork: cfg.NoWork, Lease: cfg.Lease,
 		QuotaOf: func(string) runs.Quota { return quota }, Prepare: s.prepare, Webhooks: webhooks,
 		KeepEvents: cmp.Or(cfg.Retention.Events, 15*time.Minute), KeepThreads: cfg.Retention.Threads, KeepCheckpoints: cfg.Retention.Checkpoints,
 	})

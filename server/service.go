@@ -24,7 +24,7 @@ func (q *request) ready() (any, error) {
 	ctx, cancel := context.WithTimeout(q.ctx, 2*time.Second) // Postgres would wait out an outage
 	defer cancel()
 	if _, err := q.runs.LastSeq(ctx, store.Key{}); err != nil {
-		q.cfg.Log.Warn("the database does not answer", "error", err)
+		q.cfg.Logger.Warn("the database does not answer", "error", err)
 		return nil, runs.Refuse(http.StatusServiceUnavailable, "the database does not answer")
 	}
 	return q.ok()

@@ -67,7 +67,7 @@ func openSite(t testing.TB, configure ...func(*Config)) *site {
 	db := must(sqlite.Open(t.Context(), s.path, nil))
 	t.Cleanup(func() { _ = db.Close() })
 	s.cfg = Config{
-		Store: db, Auth: must(auth.New(siteAuth)), Default: "shop", Log: slog.New(slog.DiscardHandler), Limits: Limits{RequestsPerSecond: -1},
+		Store: db, Auth: must(auth.New(siteAuth)), Default: "shop", Logger: slog.New(slog.DiscardHandler), Limits: Limits{RequestsPerSecond: -1},
 		Graphs: map[string]Graph{"shop": {App: s.shop(weft.Budget{})}, "counter": {App: counter(), RecursionLimit: 20}},
 	}
 	for _, change := range configure {

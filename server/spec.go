@@ -312,7 +312,7 @@ func (q *request) updateOf(g *runs.Graph, what string, raw json.RawMessage) (jou
 	if slices.Sort(unknown); len(unknown) > 0 && len(update) == 0 {
 		return nil, invalid("%s has no field of the state: it has %q, and the fields of %s are %q", what, unknown[0], g.ID, slices.Sorted(maps.Keys(g.Shape.Fields)))
 	} else if len(unknown) > 0 {
-		q.cfg.Log.Warn("keys that the state lacks were ignored", "graph", g.ID, "keys", unknown[:min(len(unknown), 10)])
+		q.cfg.Logger.Warn("keys that the state lacks were ignored", "graph", g.ID, "keys", unknown[:min(len(unknown), 10)])
 	}
 	return update, nil
 }

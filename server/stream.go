@@ -31,7 +31,7 @@ func (q *request) follow(out *sender, of *runs.Run, seq int64, each func(runs.Ev
 		}
 		if err != nil || closing {
 			if err != nil {
-				q.cfg.Log.Warn("a stream was cut", "route", q.r.Pattern, "error", err)
+				q.cfg.Logger.Warn("a stream was cut", "route", q.r.Pattern, "error", err)
 			}
 			panic(http.ErrAbortHandler)
 		}

@@ -71,7 +71,7 @@ func (q *request) followChat() (any, error) {
 			return written{}, nil
 		}
 		if err != nil {
-			q.cfg.Log.Warn("a stream was cut", "route", q.r.Pattern, "error", err)
+			q.cfg.Logger.Warn("a stream was cut", "route", q.r.Pattern, "error", err)
 			panic(http.ErrAbortHandler)
 		}
 		// A long reply is rendered less often, so that it takes a fifth of a core at most.

@@ -46,7 +46,7 @@ func (q *request) oidcClient(ctx context.Context, home string) (*oidc.Provider, 
 	if provider == nil {
 		var err error
 		if provider, err = oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: issuerTimeout}), settings.Issuer); err != nil {
-			q.cfg.Log.Warn("OIDC discovery failed", "issuer", settings.Issuer, "error", err)
+			q.cfg.Logger.Warn("OIDC discovery failed", "issuer", settings.Issuer, "error", err)
 			return nil, nil, runs.Refuse(http.StatusServiceUnavailable, "the identity provider does not answer; try again, or ask the operator, whose log has the cause")
 		}
 		q.issuer.Store(provider)
@@ -89,7 +89,7 @@ func (q *request) endOIDC() (any, error) {
 		next += "#sign-in=denied"
 	default:
 		if token, err := q.redeem(flow, query); err != nil {
-			q.cfg.Log.Warn("a sign-in failed", "error", err)
+			q.cfg.Logger.Warn("a sign-in failed", "error", err)
 			next += "#sign-in=failed"
 		} else {
 			q.setSession(token, secure)

@@ -109,7 +109,7 @@ func populate(b *testing.B, url string, threads int) *population {
 	p.bytes = pgtest.Value[float64](b, url, `SELECT (pg_total_relation_size('threads') + pg_total_relation_size('log'))::float8`)
 	b.Logf("%d threads of %d checkpoints in %d rows", threads, len(must(thread.History(b.Context(), nil))), pgtest.Value[int](b, url, "SELECT count(*) FROM log"))
 	p.api = must(server.New(b.Context(), server.Config{
-		Store: p.db, Graphs: map[string]server.Graph{"chat": {App: app}}, NoWork: true, Log: slog.New(slog.DiscardHandler),
+		Store: p.db, Graphs: map[string]server.Graph{"chat": {App: app}}, NoWork: true, Logger: slog.New(slog.DiscardHandler),
 	}))
 	b.Cleanup(func() { _ = p.api.Close(context.Background()) })
 	return p

@@ -166,7 +166,7 @@ func (s *Service) Decide(ctx context.Context, user auth.Identity, id string, d a
 		return a.decide(tx, user.Owner, &d)
 	})
 	if err == nil {
-		s.Log.Info("a request was decided", "approval", id, "owner", decided.Owner, "by", user.Owner, "decision", d.Type)
+		s.Logger.Info("a request was decided", "approval", id, "owner", decided.Owner, "by", user.Owner, "decision", d.Type)
 	}
 	return decided, err
 }

@@ -144,7 +144,7 @@ func (s *Service) fireCrons(ctx context.Context) error {
 	for _, c := range due {
 		failed := s.fire(ctx, c.Owner, c.ID, true)
 		if _, refused := errors.AsType[*Refusal](failed); refused {
-			s.Log.Warn("a cron's run was refused, and that tick is skipped", "owner", c.Owner, "cron", c.ID, "error", failed)
+			s.Logger.Warn("a cron's run was refused, and that tick is skipped", "owner", c.Owner, "cron", c.ID, "error", failed)
 			failed = s.fire(ctx, c.Owner, c.ID, false)
 		}
 		err = errors.Join(err, failed)

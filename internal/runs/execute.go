@@ -96,7 +96,7 @@ func (s *Service) leave(key store.Key, err error) error {
 	if err == nil || errors.Is(err, errLost) {
 		return nil
 	}
-	s.Log.Error("a run is left for the next start", "owner", key.Owner, "thread", key.ID, "error", err)
+	s.Logger.Error("a run is left for the next start", "owner", key.Owner, "thread", key.ID, "error", err)
 	return err
 }
 
@@ -108,7 +108,7 @@ func (s *Service) insist(change func() error) error {
 		if err == nil || errors.Is(err, errLost) {
 			return err
 		}
-		s.Log.Warn("the database failed; trying again", "error", err)
+		s.Logger.Warn("the database failed; trying again", "error", err)
 		select {
 		case <-time.After(wait):
 		case <-s.Closed():

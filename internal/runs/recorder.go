@@ -109,7 +109,7 @@ func (r *recorder) observe(e weft.Event[weft.Map]) {
 	if data != nil {
 		var err error
 		if out.Data, err = jsonx.Marshal(data); err != nil {
-			r.s.Log.Warn("an event cannot be written as JSON, and is left out", "node", e.Node, "error", err)
+			r.s.Logger.Warn("an event cannot be written as JSON, and is left out", "node", e.Node, "error", err)
 			return
 		}
 	}

@@ -42,7 +42,7 @@ type Quota struct {
 type Config struct {
 	Store  store.Store
 	Graphs map[string]*Graph
-	Log    *slog.Logger
+	Logger *slog.Logger
 	// Workers is the most runs that this process executes at once, and NoWork
 	// leaves them all to other processes.
 	Workers int
@@ -95,7 +95,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	s.alive, s.halt = context.WithCancelCause(context.WithoutCancel(ctx))
 	joined := make(chan struct{})
 	opts := database.JoinOptions{
-		MaxWork: cfg.Workers, Hear: s.hear, Lease: cfg.Lease, Logger: cfg.Log,
+		MaxWork: cfg.Workers, Hear: s.hear, Lease: cfg.Lease, Logger: cfg.Logger,
 		MaxWorkOf: func(owner string) int { return cfg.QuotaOf(owner).RunningRuns },
 	}
 	if !cfg.NoWork {

@@ -26,7 +26,7 @@ func (s *Service) settle(ctx context.Context, a *attempt, err error) error {
 		run.Status = Cancelled
 	case err != nil:
 		run.Status, run.Outcome.Failure = Failed, failureOf(err)
-		s.Log.Warn("a run failed", "owner", run.Key.Owner, "thread", run.Key.ID, "run", run.ID, "error", err)
+		s.Logger.Warn("a run failed", "owner", run.Key.Owner, "thread", run.Key.ID, "run", run.ID, "error", err)
 	default:
 		run.Status = Success
 	}
@@ -116,7 +116,7 @@ func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
 		_, err = thread.Update(ctx, nil, &weft.UpdateOptions{AsNode: weft.End})
 	}
 	if err != nil {
-		s.Log.Warn("a stopped reply could not be kept", "owner", run.Key.Owner, "thread", run.Key.ID, "error", err)
+		s.Logger.Warn("a stopped reply could not be kept", "owner", run.Key.Owner, "thread", run.Key.ID, "error", err)
 	}
 }
 

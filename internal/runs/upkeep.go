@@ -25,7 +25,7 @@ func (s *Service) tend() {
 			err, nextSweep = errors.Join(err, s.sweep(s.alive)), time.Now().Add(sweepEvery)
 		}
 		if err != nil && s.alive.Err() == nil {
-			s.Log.Warn("housekeeping failed, and will be tried again", "error", err)
+			s.Logger.Warn("housekeeping failed, and will be tried again", "error", err)
 		}
 		select {
 		case <-tick.C:

@@ -98,7 +98,7 @@ func (s *Service) sendWebhooks(ctx context.Context, slots *deliveries) error {
 				if run.Outcome.Undelivered = err.Error(); errors.Is(err, netguard.ErrRefused) { // its text tells of the private network
 					run.Outcome.Undelivered = "its address is not public; the operator can allow it in server.webhook_allow"
 				}
-				s.Log.Warn("a webhook failed", "owner", run.Key.Owner, "run", run.ID, "try", run.Outcome.Deliveries, "error", err)
+				s.Logger.Warn("a webhook failed", "owner", run.Key.Owner, "run", run.ID, "try", run.Outcome.Deliveries, "error", err)
 				if run.Outcome.Deliveries < webhookTries && !errors.Is(err, netguard.ErrRefused) {
 					again = now().Add(time.Second << (2 * (run.Outcome.Deliveries - 1))).UnixMilli()
 				}

@@ -74,8 +74,8 @@ func StartAsIs(t *testing.T, cfg server.Config) *Site {
 		t.Cleanup(func() { must(t, db.Close()) })
 		cfg.Store = db
 	}
-	if cfg.Log == nil {
-		cfg.Log = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	}
 	api, err := server.New(t.Context(), cfg)
 	must(t, err)
