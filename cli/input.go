@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,22 +73,29 @@ func (p *program) readMessage(ctx context.Context, args []string) (text string, 
 
 // readJSON returns the value of a flag that is JSON, @FILE, or - for standard input.
 func (p *program) readJSON(ctx context.Context, flag, text string) (_ json.RawMessage, err error) {
-	if path, ok := strings.CutPrefix(text, "@"); ok {
+	source, fromFile := strings.CutPrefix(text, "@")
+	switch {
+	case fromFile:
 		var f *os.File
-		if f, err = os.Open(path); err != nil {
+		if f, err = os.Open(source); err != nil {
 			return nil, usagef("%s: %w", flag, err)
 		}
 		defer f.Close()
-		text, err = readText(ctx, f, path)
-	} else if text == "-" {
-		text, err = readText(ctx, p.stdin, "standard input")
+		text, err = readText(ctx, f, source)
+	case text == "-":
+		source, fromFile = "standard input", true
+		text, err = readText(ctx, p.stdin, source)
 	}
 	if err != nil {
 		return nil, err
 	}
 	var value json.RawMessage
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
-		return nil, usagef(`%s is not JSON: %w; mind the quotes, as in '"yes"' or '{"city": "北京"}'`, flag, err)
+	err = json.Unmarshal([]byte(text), &value)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && fromFile {
+		line := 1 + strings.Count(text[:max(syntax.Offset-1, 0)], "\n")
+		return nil, usagef("%s: line %d of %s is not JSON: %w; JSON has no comments, and no comma before } or ]", flag, line, source, err)
+	} else if err != nil {
+		return nil, usagef(`%s is not JSON: %w; mind the quotes, as in '"yes"' or '{"city": "北京"}', or give @FILE`, flag, err)
 	}
 	return value, nil
 }

@@ -73,6 +73,12 @@ func TestTextComesFromStandardInputInAnyEncoding(t *testing.T) {
 	m.pipe(strings.Repeat("x", 16<<20+1), "run").exits(2, "16 MiB")
 }
 
+func TestAMistakeInAFileOfJSONIsReportedWithItsLine(t *testing.T) {
+	m := newMachine(t, parrot())
+	m.weft("run", "--input", "@"+m.write("in.json", "{\r\n\"messages\": [\"hi\"],\r\n}")).exits(2, "line 3 of", "in.json", "no comma")
+	m.pipe("", "run", "--input", "-").exits(2, "line 1 of standard input")
+}
+
 func TestWrongUsageExitsTwoAndStoresNothing(t *testing.T) {
 	m := newMachine(t, parrot())
 	for line, want := range map[string]string{
