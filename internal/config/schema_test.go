@@ -63,7 +63,6 @@ func TestTemplatesExamplesWork(t *testing.T) {
 	f, err := Load(place(t, uncommented()), anyVariable)
 	must(t, err)
 	must(t, validate(t, uncommented()))
-	must(t, validate(t, "server: {retention: {threads: 0}}"))
 	if names := f.Open(Options{}).Names(); !slices.Contains(names, "desk") || f.Server().Limits.DailyCost != 5 {
 		t.Errorf("agents %v, server %+v", names, f.Server())
 	}
@@ -73,6 +72,7 @@ func TestSchemaRefusesWhatLoadDoes(t *testing.T) {
 	for _, text := range []string{
 		"mdoel: demo", "agents: {a: {kind: boss}}", "agents: {a: {max_repeats: 0}}", "agents: {a: {tools: calculator}}",
 		"models: {a: {temperature: 1}}", "tools: {run_python: {timeout: 30}}", "server: {auth: {jwt: x}}",
+		"server: {limits: {daily_cost: 0}}", // which reads as "spend nothing", and would mean no limit
 	} {
 		if _, err := Load(place(t, text), anyVariable); err == nil || validate(t, text) == nil {
 			t.Errorf("%s: Load says %v, the schema %v", text, err, validate(t, text))

@@ -17,7 +17,7 @@ type document struct {
 	MCPServers   map[string]mcpSpec      `yaml:"mcp_servers" doc:"MCP servers. Naming one in an agent's tools gives it the server's tools."`
 	Agents       map[string]agentSpec    `yaml:"agents" doc:"Your agents. Under a built-in agent's name, give only what is to change."`
 	DefaultAgent string                  `yaml:"default_agent" doc:"The agent that runs when none is named. The default is assistant."`
-	Server       serverconf.Settings     `yaml:"server" is:"zero" doc:"The settings of weft serve."`
+	Server       serverconf.Settings     `yaml:"server" doc:"The settings of weft serve."`
 }
 
 type modelSpec struct {

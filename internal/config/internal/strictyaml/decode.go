@@ -9,7 +9,7 @@
 //	short     a scalar in place of the struct sets this field
 //	path      the value goes through Options.Path
 //	bytes     the number may have a unit, such as MiB, as under any key that ends in _bytes
-//	zero      numbers here and below may be 0; otherwise they must be positive
+//	zero      the number may be 0; otherwise it must be positive
 package strictyaml
 
 import (
@@ -42,7 +42,7 @@ type field struct {
 	required, short, path, bytes, zero bool
 }
 
-func fieldsOf(t reflect.Type, parent field) []field {
+func fieldsOf(t reflect.Type) []field {
 	var fields []field
 	for _, sf := range reflect.VisibleFields(t) {
 		key, _, _ := strings.Cut(sf.Tag.Get("yaml"), ",")
@@ -53,7 +53,7 @@ func fieldsOf(t reflect.Type, parent field) []field {
 		f := field{
 			index: sf.Index, typ: sf.Type, key: key, doc: sf.Tag.Get("doc"),
 			required: slices.Contains(is, "required"), short: slices.Contains(is, "short"), path: slices.Contains(is, "path"),
-			bytes: slices.Contains(is, "bytes") || strings.HasSuffix(key, "_bytes"), zero: parent.zero || slices.Contains(is, "zero"),
+			bytes: slices.Contains(is, "bytes") || strings.HasSuffix(key, "_bytes"), zero: slices.Contains(is, "zero"),
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.enum = strings.Split(enum, ",")
@@ -132,7 +132,7 @@ func (d *decoder) value(n *node, v reflect.Value, path string, f field) {
 		}
 		d.value(n, v.Elem(), path, f)
 	case t.Kind() == reflect.Struct:
-		d.structure(n, v, path, f)
+		d.structure(n, v, path)
 	case t.Kind() == reflect.Map:
 		d.entries(n, v, path, f)
 	case t.Kind() == reflect.Slice:
@@ -152,8 +152,8 @@ func (d *decoder) value(n *node, v reflect.Value, path string, f field) {
 	}
 }
 
-func (d *decoder) structure(n *node, v reflect.Value, path string, parent field) {
-	fields := fieldsOf(v.Type(), parent)
+func (d *decoder) structure(n *node, v reflect.Value, path string) {
+	fields := fieldsOf(v.Type())
 	var keys []string
 	for _, f := range fields {
 		if keys = append(keys, f.key); f.short && n.kind == scalar {
@@ -199,7 +199,7 @@ func keyFix(key string, keys []string, fields []field) string {
 		if t.Kind() != reflect.Struct {
 			continue
 		}
-		for _, inner := range fieldsOf(t, f) {
+		for _, inner := range fieldsOf(t) {
 			if isLimit && inner.key == limit {
 				return fmt.Sprintf("did you mean %s: {%s: …}?", f.key, limit)
 			} else if inner.key == key && Nearest(key, keys) == "" {

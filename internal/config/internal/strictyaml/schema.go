@@ -18,7 +18,7 @@ func schemaOf(t reflect.Type, f field) object {
 	case kind == reflect.Pointer:
 		return schemaOf(t.Elem(), f)
 	case kind == reflect.Struct:
-		return structSchema(t, f)
+		return structSchema(t)
 	case kind == reflect.Map:
 		return object{"type": []string{"object", "null"}, "additionalProperties": schemaOf(t.Elem(), f)}
 	case kind == reflect.Slice:
@@ -32,11 +32,7 @@ func schemaOf(t reflect.Type, f field) object {
 	case kind == reflect.Bool:
 		return object{"type": []string{"boolean", "string"}, "pattern": ref}
 	case isDuration(t):
-		schema := object{"type": "string", "pattern": `^(0|([0-9.]+(ns|us|ms|s|m|h))+|[0-9.]+d)$|` + ref}
-		if f.zero { // the one number that needs no unit
-			schema["type"], schema["minimum"], schema["maximum"] = []string{"string", "integer"}, 0, 0
-		}
-		return schema
+		return object{"type": "string", "pattern": `^(([0-9.]+(ns|us|ms|s|m|h))+|[0-9.]+d)$|` + ref}
 	}
 	schema := object{"type": []string{"integer", "string"}, "pattern": ref}
 	if t.Kind() == reflect.Float64 {
@@ -53,12 +49,12 @@ func schemaOf(t reflect.Type, f field) object {
 	return schema
 }
 
-func structSchema(t reflect.Type, parent field) object {
+func structSchema(t reflect.Type) object {
 	properties := object{}
 	schema := object{"type": []string{"object", "null"}, "properties": properties, "additionalProperties": false}
 	var required []string
 	var short object
-	for _, f := range fieldsOf(t, parent) {
+	for _, f := range fieldsOf(t) {
 		property := schemaOf(f.typ, f)
 		if properties[f.key] = property; f.doc != "" {
 			property["description"] = f.doc
