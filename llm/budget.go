@@ -28,8 +28,9 @@ func (e *BudgetError) Unwrap() error { return weft.ErrBudget }
 const (
 	// leastReply is the shortest that is worth paying the input for.
 	leastReply = 16
-	// usualReply is what a call is expected to add, when looking one call ahead.
-	usualReply = 400
+	// A round of tool calls is expected to add half as much as its input, within
+	// these bounds.
+	leastRound, usualRound = 100, 400
 	// roomyReply is enough for nearly any reply. A call that would get less,
 	// while others are in flight, waits for what they leave.
 	roomyReply = 8192
@@ -86,8 +87,10 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 	if a.maxTokens = min(full, room, max(room/4, roomyReply)); a.maxTokens < full {
 		a.capped = limit
 	}
-	// The next call would send this one's input again, with its reply.
-	if after, limit := outputRoom(left, info.Price, 2*input+usualReply); after < 2*usualReply && !left.Contended {
+	// This call is likely to cost three quarters of its estimate. The next must
+	// fit with all of it and the round between, and needs room for a reply.
+	round := min(max(input/2, leastRound), usualRound)
+	if after, limit := outputRoom(left, info.Price, input*3/4+input+round); after < round*3/2 && !left.Contended {
 		a.last = cmp.Or(a.last, limit)
 	}
 	a.hold = store.Usage{Calls: 1, InputTokens: int64(input), OutputTokens: int64(a.maxTokens)}

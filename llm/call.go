@@ -104,7 +104,7 @@ func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 		mode = min(c.req.Format.Mode, info.Format)
 	}
 	for failed := 0; ; {
-		if err := pause(ctx, m.turn()); err != nil {
+		if err := m.awaitTurn(ctx); err != nil {
 			return nil, err
 		}
 		resp, err := c.try(ctx, m, c.request(info, mode))

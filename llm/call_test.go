@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 )
@@ -21,17 +22,17 @@ func TestARestartedNodeDoesNotPayAgain(t *testing.T) {
 	var replies []string
 	thread := inNode(func(ctx context.Context) error {
 		for range 2 {
-			m := must(llm.Call(ctx, model, hi)).Message
+			m := expect.Must(llm.Call(ctx, model, hi)).Message
 			replies = append(replies, m.Content+" "+m.ID)
 		}
 		_, err := weft.Interrupt[bool](ctx, "?")
 		return err
 	})
 	opts := &weft.RunOptions{Budget: weft.Budget{Calls: 2, Tokens: 1000}}
-	must(thread.Invoke(t.Context(), weft.Update(), opts))
-	equal(t, must(thread.Invoke(t.Context(), weft.Resume(true), opts)).Usage.Calls, 2)
-	has(t, replies[1], "two")
-	equal(t, fmt.Sprint(replies[2:]), fmt.Sprint(replies[:2]))
+	expect.Must(thread.Invoke(t.Context(), weft.Update(), opts))
+	expect.Equal(t, expect.Must(thread.Invoke(t.Context(), weft.Resume(true), opts)).Usage.Calls, 2)
+	expect.Has(t, replies[1], "two")
+	expect.Equal(t, fmt.Sprint(replies[2:]), fmt.Sprint(replies[:2]))
 }
 
 func TestABrokenHistoryIsRepairedOnACopy(t *testing.T) {
@@ -41,38 +42,38 @@ func TestABrokenHistoryIsRepairedOnACopy(t *testing.T) {
 	req := &llm.Request{Messages: []llm.Message{
 		llm.ToolResult(a, "orphan"), llm.User(" "), llm.User("one"), llm.Assistant("", a), llm.User("two"), result, result, llm.Assistant("", broken),
 	}}
-	before, model := string(must(json.Marshal(req))), llmtest.Script(say("ok"))
-	must(llm.Call(t.Context(), model, req))
+	before, model := string(expect.Must(json.Marshal(req))), llmtest.Script(say("ok"))
+	expect.Must(llm.Call(t.Context(), model, req))
 	var got []string
 	for _, m := range model.Requests()[0].Messages {
 		got = append(got, fmt.Sprintf("%s %.6s %v%s%v", m.Role, m.Content, m.ToolCalls, m.Artifact, len(m.Metadata)))
 	}
-	equal(t, strings.Join(got, "|"), "user one []0|assistant  [{a f {}}]0|tool late []0|user two []0|assistant  [{a_1 no_such {}}]0|tool Error: []0")
-	equal(t, string(must(json.Marshal(req))), before)
+	expect.Equal(t, strings.Join(got, "|"), "user one []0|assistant  [{a f {}}]0|tool late []0|user two []0|assistant  [{a_1 no_such {}}]0|tool Error: []0")
+	expect.Equal(t, string(expect.Must(json.Marshal(req))), before)
 }
 
 func TestReasoningGoesBackOnlyToItsProducer(t *testing.T) {
 	first := llmtest.Script(llmtest.Reply{Text: "a", Reasoning: "hmm"}, say("b")).SetInfo(llm.Info{Provider: "one"})
 	second := llmtest.Script(say("c")).SetInfo(llm.Info{Provider: "two"})
-	reply := must(llm.Call(t.Context(), first, hi)).Message
+	reply := expect.Must(llm.Call(t.Context(), first, hi)).Message
 	reply.Opaque = json.RawMessage(`"signature"`)
 	var stored llm.Message
-	equal(t, json.Unmarshal(must(json.Marshal(reply)), &stored), nil)
+	expect.Equal(t, json.Unmarshal(expect.Must(json.Marshal(reply)), &stored), nil)
 	for model, want := range map[*llmtest.Model]string{first: `hmm"signature"`, second: ""} {
-		must(llm.Call(t.Context(), model, &llm.Request{Messages: []llm.Message{llm.User("hi"), stored, llm.User("and?")}}))
+		expect.Must(llm.Call(t.Context(), model, &llm.Request{Messages: []llm.Message{llm.User("hi"), stored, llm.User("and?")}}))
 		requests := model.Requests()
 		m := requests[len(requests)-1].Messages[1]
-		equal(t, m.Reasoning+string(m.Opaque), want)
+		expect.Equal(t, m.Reasoning+string(m.Opaque), want)
 	}
 }
 
 func TestACallWithoutAModelOrAMessageSaysSo(t *testing.T) {
 	for _, model := range []llm.Model{nil, llm.Fallback(llmtest.Script(), nil), llm.WithPolicy(nil, llm.Policy{})} {
 		_, err := llm.Call(t.Context(), model, hi)
-		has(t, err, "the model is nil")
+		expect.Has(t, err, "the model is nil")
 	}
 	_, err := llm.Call(t.Context(), llmtest.Script(), &llm.Request{Messages: []llm.Message{llm.System("a"), llm.User("")}})
-	has(t, err, "the conversation is empty")
+	expect.Has(t, err, "the conversation is empty")
 }
 
 func TestWhatIsRetriedAndAfterHowLong(t *testing.T) {
@@ -94,8 +95,8 @@ func TestWhatIsRetriedAndAfterHowLong(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				model, began := llmtest.Script(fail(c.failure), fail(c.failure), fail(c.failure)), time.Now()
 				_, err := llm.Call(t.Context(), model, hi)
-				equal(t, errors.Is(err, c.failure), true)
-				equal(t, len(model.Requests()), c.tries)
+				expect.Equal(t, errors.Is(err, c.failure), true)
+				expect.Equal(t, len(model.Requests()), c.tries)
 				if waited := time.Since(began); waited < c.least || waited > c.most {
 					t.Errorf("waited %v", waited)
 				}
@@ -113,13 +114,13 @@ func TestStreamedTextIsNeverRepeated(t *testing.T) {
 		model := llm.Fallback(llm.WithPolicy(driver, llm.Policy{Backoff: 1}), spare)
 		r, err := calling(model, &llm.Request{Messages: hi.Messages, Quiet: quiet}, &resp).Invoke(t.Context(), weft.Update(), streamed(&text))
 		if quiet {
-			equal(t, text+resp.Message.Content, "Whole.")
-			equal(t, r.Usage.Calls, 2) // the reply that broke off is billed, the 429 is not
+			expect.Equal(t, text+resp.Message.Content, "Whole.")
+			expect.Equal(t, r.Usage.Calls, 2) // the reply that broke off is billed, the 429 is not
 		} else {
-			equal(t, text, "Half of")
-			equal(t, errors.Is(err, llm.ErrUnavailable), true)
+			expect.Equal(t, text, "Half of")
+			expect.Equal(t, errors.Is(err, llm.ErrUnavailable), true)
 		}
-		equal(t, len(spare.Requests()), 0)
+		expect.Equal(t, len(spare.Requests()), 0)
 	}
 }
 
@@ -127,17 +128,17 @@ func TestAFallbackListIsWalkedInOrder(t *testing.T) {
 	broke := llmtest.Script(fail(llm.ErrQuota), fail(llm.ErrQuota))
 	spare := llmtest.Script(say("ok"), fail(llm.ErrAuth)).SetInfo(llm.Info{Name: "spare"})
 	model := llm.Fallback(broke, spare)
-	equal(t, must(llm.Call(t.Context(), model, hi)).Message.Model, "test:spare")
+	expect.Equal(t, expect.Must(llm.Call(t.Context(), model, hi)).Message.Model, "test:spare")
 	_, err := llm.Call(t.Context(), model, hi)
-	equal(t, errors.Is(err, llm.ErrQuota) && errors.Is(err, llm.ErrAuth), true)
+	expect.Equal(t, errors.Is(err, llm.ErrQuota) && errors.Is(err, llm.ErrAuth), true)
 }
 
 func TestAWaitThatOutlastsTheBudgetGoesToTheFallback(t *testing.T) {
 	busy := llmtest.Script(fail(&llm.Error{Kind: llm.ErrRateLimit, RetryAfter: 50 * time.Second}))
 	var resp *llm.Response
-	must(calling(llm.Fallback(busy, llmtest.Script(say("ok"))), hi, &resp).
+	expect.Must(calling(llm.Fallback(busy, llmtest.Script(say("ok"))), hi, &resp).
 		Invoke(t.Context(), weft.Update(), &weft.RunOptions{Budget: weft.Budget{Time: 40 * time.Second}}))
-	equal(t, resp.Message.Content, "ok")
+	expect.Equal(t, resp.Message.Content, "ok")
 }
 
 func TestARateLimitSpacesTheCallsOfAllWhoShareIt(t *testing.T) {
@@ -149,10 +150,10 @@ func TestARateLimitSpacesTheCallsOfAllWhoShareIt(t *testing.T) {
 		}), llm.Policy{PerMinute: 30})
 		var wg sync.WaitGroup
 		for range 4 {
-			wg.Go(func() { must(llm.Call(t.Context(), model, hi)) })
+			wg.Go(func() { expect.Must(llm.Call(t.Context(), model, hi)) })
 		}
 		wg.Wait()
-		equal(t, fmt.Sprint(<-starts, <-starts, <-starts, <-starts), "0s 2s 4s 6s")
+		expect.Equal(t, fmt.Sprint(<-starts, <-starts, <-starts, <-starts), "0s 2s 4s 6s")
 	})
 }
 
@@ -162,8 +163,8 @@ func TestACancelEndsTheWaitForARetry(t *testing.T) {
 		defer cancel()
 		spare := llmtest.Script()
 		_, err := llm.Call(ctx, llm.Fallback(llmtest.Script(fail(llm.ErrUnavailable)), spare), hi)
-		equal(t, errors.Is(err, context.DeadlineExceeded), true)
-		equal(t, len(spare.Requests()), 0)
+		expect.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		expect.Equal(t, len(spare.Requests()), 0)
 	})
 }
 
@@ -172,21 +173,34 @@ func TestTheOutputIsCappedToWhatIsLeft(t *testing.T) {
 		model, _ := overHTTP(t, llmtest.Script(say(strings.Repeat("word ", 1000))), nil)
 		var resp *llm.Response
 		var second error
-		r := must(inNode(func(ctx context.Context) (err error) {
+		r := expect.Must(inNode(func(ctx context.Context) (err error) {
 			resp, err = llm.Call(ctx, model, hi)
 			_, second = llm.Call(ctx, model, hi)
 			return err
 		}).Invoke(t.Context(), weft.Update(), &weft.RunOptions{Budget: budget}))
-		equal(t, resp.Truncated, true)
-		equal(t, resp.Limit, limit)
-		equal(t, r.Usage.Cost <= 0.0001 && (budget.Tokens == 0 || r.Usage.InputTokens+r.Usage.OutputTokens <= 100), true)
-		equal(t, errors.Is(second, weft.ErrBudget), true)
-		has(t, second, "the limit on "+string(limit))
+		expect.Equal(t, resp.Truncated, true)
+		expect.Equal(t, resp.Limit, limit)
+		expect.Equal(t, r.Usage.Cost <= 0.0001 && (budget.Tokens == 0 || r.Usage.InputTokens+r.Usage.OutputTokens <= 100), true)
+		expect.Equal(t, errors.Is(second, weft.ErrBudget), true)
+		expect.Has(t, second, "the limit on "+string(limit))
 	}
 }
 
 func TestCallsGetIdsOfTheirOwn(t *testing.T) {
 	twice := llm.ToolCall{ID: "0", Name: "f", Arguments: "{}"}
-	calls := must(llm.Call(t.Context(), llmtest.Script(llmtest.Reply{ToolCalls: []llm.ToolCall{twice, twice}}), hi)).Message.ToolCalls
-	equal(t, calls[0].ID == "0" && calls[1].ID != "0", true)
+	calls := expect.Must(llm.Call(t.Context(), llmtest.Script(llmtest.Reply{ToolCalls: []llm.ToolCall{twice, twice}}), hi)).Message.ToolCalls
+	expect.Equal(t, calls[0].ID == "0" && calls[1].ID != "0", true)
+}
+
+func TestCallsThatGiveUpWaitingDoNotHoldUpLaterOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		model, began := llm.WithPolicy(llmtest.Script(say("a"), say("b")), llm.Policy{PerMinute: 1}), time.Now()
+		expect.Must(llm.Call(t.Context(), model, hi))
+		for range 10 {
+			_, err := calling(model, hi, new(*llm.Response)).Invoke(t.Context(), weft.Update(), &weft.RunOptions{Budget: weft.Budget{Time: time.Second}})
+			expect.Equal(t, errors.Is(err, weft.ErrBudget), true)
+		}
+		expect.Must(llm.Call(t.Context(), model, hi))
+		expect.Equal(t, time.Since(began).Round(time.Second), time.Minute)
+	})
 }

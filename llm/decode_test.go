@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 )
 
@@ -28,11 +29,11 @@ var mistakes = map[string]string{
 func TestAMessageIsReadInEveryShapeThatClientsSend(t *testing.T) {
 	for in, want := range shapes {
 		var m llm.Message
-		equal(t, json.Unmarshal([]byte(in), &m), nil)
-		equal(t, string(must(json.Marshal(m))), want)
+		expect.Equal(t, json.Unmarshal([]byte(in), &m), nil)
+		expect.Equal(t, string(expect.Must(json.Marshal(m))), want)
 	}
 	for in, want := range mistakes {
-		has(t, json.Unmarshal([]byte(in), new(llm.Message)), want)
+		expect.Has(t, json.Unmarshal([]byte(in), new(llm.Message)), want)
 	}
 }
 
@@ -48,10 +49,10 @@ func FuzzMessageUnmarshalJSON(f *testing.F) {
 		if first.UnmarshalJSON(data) != nil {
 			return
 		}
-		equal(t, json.Valid(data), true)
-		equal(t, json.Unmarshal(must(json.Marshal(first)), &second), nil)
-		stored := must(json.Marshal(second))
-		equal(t, json.Unmarshal(stored, &first), nil)
-		equal(t, string(must(json.Marshal(first))), string(stored))
+		expect.Equal(t, json.Valid(data), true)
+		expect.Equal(t, json.Unmarshal(expect.Must(json.Marshal(first)), &second), nil)
+		stored := expect.Must(json.Marshal(second))
+		expect.Equal(t, json.Unmarshal(stored, &first), nil)
+		expect.Equal(t, string(expect.Must(json.Marshal(first))), string(stored))
 	})
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/excerpt"
@@ -34,9 +36,9 @@ type ExtractOptions[T any] struct {
 // unless its json tag says omitempty, and its jsonschema tag describes it.
 //
 // Extract uses the strongest kind of structured output that the provider takes,
-// finds the JSON in the reply, and validates it here. If that fails it asks
-// again with the error, and in the end returns [ErrExtract], never a partial
-// value. The replies are not streamed.
+// finds the JSON in the reply, mends near misses such as one item for a list,
+// and validates it here. If that fails it asks again with the error, and in the
+// end returns [ErrExtract], never a partial value. The replies are not streamed.
 func Extract[T any](ctx context.Context, model Model, messages []Message, opts *ExtractOptions[T]) (T, error) {
 	var none T
 	opts = cmp.Or(opts, new(ExtractOptions[T]))
@@ -111,13 +113,25 @@ func newReader[T any](opts *ExtractOptions[T]) (r *reader[T], err error) {
 	return r, nil
 }
 
+// citation matches what, in a sentence, is more likely a footnote than a reply.
+var citation = regexp.MustCompile(`^\[[\d\s,]*\]$`)
+
 // read returns the best valid value in reply, or why the best was not valid.
 func (r *reader[T]) read(reply string) (value T, first error) {
-	for _, text := range jsonfind.Candidates(reply) {
-		if r.boxed && text[0] == '[' {
-			text = `{"value":` + text + `}`
+	whole := strings.TrimSpace(reply)
+	candidates := jsonfind.Candidates(reply)
+	if r.boxed && whole != "null" && json.Valid([]byte(whole)) {
+		candidates = []string{whole} // it may be a bare number, string or boolean
+	}
+	for _, text := range candidates {
+		data := []byte(text)
+		if r.boxed && text[0] != '{' {
+			data = []byte(`{"value":` + text + `}`)
 		}
-		value, err := r.decode([]byte(text))
+		if text == whole || !citation.MatchString(text) {
+			data = r.checker.Mend(data)
+		}
+		value, err := r.decode(data)
 		if err == nil {
 			return value, nil
 		}
@@ -132,7 +146,6 @@ func (r *reader[T]) decode(data []byte) (T, error) {
 	if r.boxed {
 		into = &b
 	}
-	data = r.checker.Respell(data)
 	err := r.checker.Check(data)
 	if err == nil {
 		err = jsonx.Unmarshal(data, into)

@@ -2,11 +2,10 @@ package llm_test
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/llm/openai"
@@ -19,35 +18,11 @@ var (
 	hi   = &llm.Request{Messages: []llm.Message{llm.User("hi")}}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got %#v, want %#v", got, want)
-	}
-}
-
-// has checks that text, or an error's, holds each part.
-func has(t testing.TB, text any, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(fmt.Sprint(text), part) {
-			t.Errorf("no %q in: %v", part, text)
-		}
-	}
-}
-
 // overHTTP puts model behind the strict mock provider and the real driver.
 func overHTTP(t testing.TB, model llm.Model, opts *llmtest.ServerOptions) (llm.Model, *llmtest.Server) {
 	server := llmtest.NewServer(model, opts)
 	t.Cleanup(server.Close)
-	return must(openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL})), server
+	return expect.Must(openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL})), server
 }
 
 // inNode returns a thread whose one node runs fn.
@@ -55,7 +30,7 @@ func inNode(fn func(context.Context) error) *weft.Thread[struct{}] {
 	g := weft.New[struct{}]()
 	g.Node("node", func(ctx context.Context, _ struct{}) (*weft.Command, error) { return nil, fn(ctx) })
 	g.Edge(weft.Start, "node")
-	return must(g.Compile()).Thread(new(store.Memory), weft.Key{ID: "t"})
+	return expect.Must(g.Compile()).Thread(new(store.Memory), weft.Key{ID: "t"})
 }
 
 // calling returns a thread whose one node makes a call, and keeps its response.

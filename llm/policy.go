@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Policy says how [Call] paces and retries a model. The zero Policy is the
@@ -32,7 +33,11 @@ type Policy struct {
 func WithPolicy(model Model, p Policy) Model {
 	var models fallback
 	for _, m := range candidates(model) {
-		models = append(models, &paced{Model: m.Model, policy: p})
+		one := &paced{Model: m.Model, policy: p}
+		if p.PerMinute > 0 {
+			one.limiter = rate.NewLimiter(rate.Limit(p.PerMinute/60), 1)
+		}
+		models = append(models, one)
 	}
 	return models
 }
@@ -78,22 +83,21 @@ func candidates(model Model) fallback {
 type paced struct {
 	Model
 	policy Policy
-
-	mu sync.Mutex
-	// free is when the next request may start.
-	free time.Time
+	// limiter is nil if there is no rate limit.
+	limiter *rate.Limiter
 }
 
-// turn returns how long a request must wait for the rate limit.
-func (m *paced) turn() time.Duration {
-	if m.policy.PerMinute <= 0 {
-		return 0
+// awaitTurn waits for the rate limit. A request that gives up frees its turn.
+func (m *paced) awaitTurn(ctx context.Context) error {
+	if m.limiter == nil {
+		return nil
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	wait := max(0, time.Until(m.free))
-	m.free = time.Now().Add(wait + time.Duration(float64(time.Minute)/m.policy.PerMinute))
-	return wait
+	turn := m.limiter.Reserve()
+	err := pause(ctx, turn.Delay())
+	if err != nil {
+		turn.Cancel()
+	}
+	return err
 }
 
 // retryAfter returns how long to wait after this many tries have failed, the

@@ -12,6 +12,9 @@ import (
 // up are from later lists.
 const Date = "2026-08-21"
 
+// Thinking follows the name of a model that has another price while it thinks.
+const Thinking = " (thinking)"
+
 // entry is a model's dollars per million tokens, and the most that it writes.
 type entry struct {
 	input, cached, output float64
@@ -77,7 +80,8 @@ var models = map[string]entry{
 	"deepseek:deepseek-v4-flash": {0.3, 0.006, 1.2, 384000, 0, false},
 	"deepseek:deepseek-v4-pro":   {1.32, 0.044, 3.96, 384000, 0, false},
 
-	"qwen:qwen-plus": {0.4, 0, 1.2, 32768, 0, false},
+	"qwen:qwen-plus":            {0.4, 0, 1.2, 32768, 0, false},
+	"qwen:qwen-plus" + Thinking: {0.4, 0, 4, 32768, 0, false},
 
 	"kimi:kimi-k2.5":      {0.6, 0.1, 3, 0, 0, false},
 	"kimi:kimi-k2.6":      {0.95, 0.16, 4, 0, 0, false},

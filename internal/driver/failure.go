@@ -25,7 +25,10 @@ const (
 
 // Providers share no codes, so these match the code, type and message together.
 var (
-	quotaWords    = regexp.MustCompile(`(?i)insufficient[_ ](\w+_)?(quota|balance|credits)|credit balance|credits are depleted|exceeded_current_quota|billing_(error|hard_limit|not_active)|arrearage|FreeTierOnly|specified API usage limits|余额不足`)
+	quotaWords = regexp.MustCompile(`(?i)insufficient[_ ](\w+_)?(quota|balance|credits)|credit balance|credits are depleted|exceeded_current_quota|billing_(error|hard_limit|not_active)|arrearage|FreeTierOnly|specified API usage limits|余额不足`)
+	// DashScope words its limit on tokens a minute as OpenAI words an empty account.
+	throttleWords = regexp.MustCompile(`(?i)error-code#token-limit|Throttling\.AllocationQuota|allocated quota exceeded`)
+	regionWords   = regexp.MustCompile(`(?i)unsupported_country|location is not supported|not available in your region`)
 	authWords     = regexp.MustCompile(`(?i)invalid_api_key|authentication_error|api key (not valid|expired)|valid api key|incorrect api key`)
 	rateWords     = regexp.MustCompile(`(?i)rate[_ ]limit|too many requests|RESOURCE_EXHAUSTED`)
 	refusalWords  = regexp.MustCompile(`(?i)content_filter|content_policy|content (management|filtering) policy|data_?inspection_?failed|content exists risk|was flagged`)
@@ -53,7 +56,11 @@ func Classify(status int, body []byte) *llm.Error {
 	status = cmp.Or(status, report.status)
 	words := report.codes + " " + report.message
 	switch {
-	case status == http.StatusPaymentRequired || quotaWords.MatchString(words):
+	case regionWords.MatchString(words):
+		failure.Kind, failure.Hint = llm.ErrRequest, "the provider does not serve this region, so use another one"
+	case throttleWords.MatchString(words) && !strings.Contains(strings.ToLower(words), "free"):
+		failure.Kind = llm.ErrRateLimit
+	case status == http.StatusPaymentRequired || throttleWords.MatchString(words) || quotaWords.MatchString(words):
 		failure.Kind = llm.ErrQuota
 	case status == http.StatusUnauthorized || authWords.MatchString(words):
 		failure.Kind = llm.ErrAuth
@@ -184,7 +191,7 @@ func retryAfter(h http.Header) time.Duration {
 // many ways, and if the guess is wrong, the next try fails too and costs nothing.
 func aboutFormat(failure *llm.Error) bool {
 	named := formatWords.MatchString(failure.Message)
-	if errors.Is(failure, llm.ErrRequest) {
+	if errors.Is(failure, llm.ErrRequest) && failure.Hint == "" {
 		return named || failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity
 	}
 	return named && errors.Is(failure, llm.ErrUnavailable) && failure.Status >= 500
@@ -203,10 +210,18 @@ func (e *Endpoint) hint(failure *llm.Error) string {
 	switch {
 	case errors.Is(failure, llm.ErrAuth) && !e.hasKey:
 		return "set " + e.keyName
+	case errors.Is(failure, llm.ErrAuth) && failure.Status == http.StatusForbidden:
+		return "check " + e.keyName + ", and that it may use this model from this region"
 	case errors.Is(failure, llm.ErrAuth):
 		return "check " + e.keyName
 	case errors.Is(failure, llm.ErrQuota):
 		return "add credit to the account, or use another model"
+	case errors.Is(failure, llm.ErrRateLimit):
+		return "try again later, limit the model's requests per minute, or give it a fallback"
+	case errors.Is(failure, llm.ErrUnavailable):
+		return "try again later, or give the model a fallback"
+	case errors.Is(failure, llm.ErrRefusal):
+		return "reword the request, or use another model"
 	case errors.Is(failure, llm.ErrContextOverflow):
 		return "shorten or summarize the conversation, or give the model a larger context"
 	case failure.Status == http.StatusNotFound && strings.HasPrefix(e.model, "ollama:") && strings.Contains(failure.Message, "model"):

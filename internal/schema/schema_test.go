@@ -1,6 +1,7 @@
 package schema_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -57,4 +58,51 @@ func TestBrokenSchemasAreRefused(t *testing.T) {
 			t.Errorf("%s compiled", raw)
 		}
 	}
+}
+
+const tasks = `{"type":"object","required":["tasks"],"properties":{"tasks":{"type":"array","items":{
+	"type":"object","required":["id"],"properties":{
+		"id":{"type":"string"},"after":{"type":"array","items":{"type":"string"}},"hours":{"type":"integer"},"urgent":{"type":"boolean"}}}}}}`
+
+// nearMisses maps a reply to what it is mended to, or to "" if it is left alone.
+var nearMisses = map[string]string{
+	`[{"id":"a"},{"id":2}]`:                   `{"tasks":[{"id":"a"},{"id":"2"}]}`,
+	`[{"tasks":[]}]`:                          `{"tasks":[]}`,
+	`{"tasks":{"id":"a","after":1}}`:          `{"tasks":[{"after":["1"],"id":"a"}]}`,
+	`[{"id":"a","after":"b","urgent":null}]`:  `{"tasks":[{"after":["b"],"id":"a"}]}`,
+	`[{"id":"a","after":"","urgent":"true"}]`: `{"tasks":[{"after":[],"id":"a","urgent":true}]}`,
+	`[{"id":"a","hours":"9007199254740993"}]`: `{"tasks":[{"hours":9007199254740993,"id":"a"}]}`,
+	`{"tasks": [ {"id": "it fits"} ]}`:        "",
+	`[{"id":"a","after":"b, c"}]`:             "",
+	`[{"id":"a","hours":"two"}]`:              "",
+	`[{"id":null}]`:                           "",
+}
+
+func compiled(t testing.TB, raw string) *schema.Checker {
+	checker, err := schema.Compile(json.RawMessage(raw))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return checker
+}
+
+func TestOnlyANearMissWithOneReadingIsMended(t *testing.T) {
+	checker := compiled(t, tasks)
+	for data, want := range nearMisses {
+		if got := string(checker.Mend([]byte(data))); got != cmp.Or(want, data) {
+			t.Errorf("%s became %s, want %s", data, got, cmp.Or(want, "no change"))
+		}
+	}
+}
+
+func FuzzMend(f *testing.F) {
+	for data := range nearMisses {
+		f.Add(data)
+	}
+	checker := compiled(f, tasks)
+	f.Fuzz(func(t *testing.T, data string) {
+		if got := checker.Mend([]byte(data)); string(got) != data && (checker.Check(got) != nil || checker.Check([]byte(data)) == nil) {
+			t.Fatalf("%s became %s", data, got)
+		}
+	})
 }

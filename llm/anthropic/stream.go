@@ -167,7 +167,7 @@ func (d *decoder) add(b *openBlock, p piece) {
 func (d *decoder) result() (*llm.Response, *llm.Error) {
 	switch d.stop.Reason {
 	case "refusal":
-		return nil, &llm.Error{Kind: llm.ErrRefusal, Message: d.stop.Details.Explanation, Hint: "reword the request, or use another model"}
+		return nil, &llm.Error{Kind: llm.ErrRefusal, Message: d.stop.Details.Explanation}
 	case "model_context_window_exceeded":
 		if d.Empty() {
 			return nil, &llm.Error{Kind: llm.ErrContextOverflow, Message: "the context window left no room for a reply"}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -197,7 +198,7 @@ func cloneRequest(req *llm.Request) *llm.Request {
 	for i := range c.Messages {
 		m := &c.Messages[i]
 		m.Images, m.ToolCalls = slices.Clone(m.Images), slices.Clone(m.ToolCalls)
-		m.Opaque, m.Artifact = slices.Clone(m.Opaque), slices.Clone(m.Artifact)
+		m.Opaque, m.Artifact, m.Metadata = slices.Clone(m.Opaque), slices.Clone(m.Artifact), maps.Clone(m.Metadata)
 	}
 	c.Tools = slices.Clone(c.Tools)
 	for i := range c.Tools {

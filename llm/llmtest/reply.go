@@ -3,8 +3,8 @@ package llmtest
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/llm"
 )
 
@@ -70,7 +70,7 @@ func (r Reply) size() int {
 // stream emits the reply's first room bytes, and returns them as a message.
 func (r Reply) stream(room int, emit func(llm.Delta)) llm.Message {
 	take := func(s string) string {
-		head := prefix(s, room)
+		head := excerpt.Prefix(s, room)
 		if room -= len(head); len(head) < len(s) {
 			room = 0
 		}
@@ -95,24 +95,13 @@ func (r Reply) stream(room int, emit func(llm.Delta)) llm.Message {
 		call.Arguments = take(call.Arguments)
 		msg.ToolCalls = append(msg.ToolCalls, call)
 		// In two pieces, so that a reader that does not join them is found out.
-		head := prefix(call.Arguments, len(call.Arguments)/2)
+		head := excerpt.Prefix(call.Arguments, len(call.Arguments)/2)
 		emit(llm.Delta{ToolIndex: i, ToolCall: &llm.ToolCall{ID: call.ID, Name: call.Name, Arguments: head}})
 		if tail := call.Arguments[len(head):]; tail != "" {
 			emit(llm.Delta{ToolIndex: i, ToolCall: &llm.ToolCall{Arguments: tail}})
 		}
 	}
 	return msg
-}
-
-// prefix returns the whole characters in the first n bytes of s.
-func prefix(s string, n int) string {
-	if n >= len(s) {
-		return s
-	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:n]
 }
 
 const bytesPerToken = 4

@@ -46,10 +46,7 @@ func New(model string, opts *llm.ModelOptions) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openai: %w", err)
 	}
-	price, most := catalog.Lookup(c.Provider, c.Model, time.Now().Year())
-	if price == nil {
-		price, most = catalog.Lookup(d.name, c.Model, time.Now().Year())
-	}
+	price, most := listed(&c, d)
 	return &Model{
 		info: llm.Info{Provider: c.Provider, Name: c.Model, Price: cmp.Or(c.Price, price), MaxTokens: cmp.Or(c.MaxTokens, most), Format: d.format},
 		api:  c.API, dialect: d, endpoint: endpoint,
@@ -64,6 +61,20 @@ func configure(model string, opts *llm.ModelOptions) (driver.Config, dialect) {
 	d := dialectOf(&c)
 	c.KeyNote, c.UnreachableHint = regionNote(c.Provider), d.unreachableHint
 	return c, d
+}
+
+// listed returns a model's price and output limit from the built-in table.
+func listed(c *driver.Config, d dialect) (price *llm.Price, maxTokens int) {
+	year := time.Now().Year()
+	if d.name == "qwen" && (c.Reasoning != "" && c.Reasoning != llm.EffortNone || c.ExtraBody["enable_thinking"] == true) {
+		price, maxTokens = catalog.Lookup(d.name, c.Model+catalog.Thinking, year)
+	}
+	for _, provider := range []string{c.Provider, d.name} {
+		if price == nil {
+			price, maxTokens = catalog.Lookup(provider, c.Model, year)
+		}
+	}
+	return price, maxTokens
 }
 
 // Info describes the model.

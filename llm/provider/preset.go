@@ -102,6 +102,9 @@ func (p *preset) address(getenv func(string) string, override string) (string, e
 // is given. The variable is also the server's listening address, so "any
 // address" means this machine.
 func ollamaURL(value string) string {
+	if value == "ollama.com" {
+		return "https://" + value
+	}
 	if !strings.Contains(value, "://") {
 		hostPort, path, _ := strings.Cut(value, "/")
 		host, port, err := net.SplitHostPort(hostPort)

@@ -98,6 +98,7 @@ func status(settings, name string) provider.Status {
 }
 
 var ollamaHosts = map[string]string{
+	"ollama.com":               "https://ollama.com/v1",
 	"0.0.0.0":                  "http://127.0.0.1:11434/v1",
 	":9000":                    "http://127.0.0.1:9000/v1",
 	"[::]:9000":                "http://127.0.0.1:9000/v1",
@@ -190,5 +191,13 @@ func TestEmbedder(t *testing.T) {
 	}
 	if _, err := provider.EmbedderFromEnv("anthropic:e", env(""), nil); err == nil || !strings.Contains(err.Error(), "no embedding models") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestQwenCostsMoreWhileItThinks(t *testing.T) {
+	for effort, want := range map[llm.Effort]float64{"": 1.2, llm.EffortNone: 1.2, llm.EffortLow: 4} {
+		if _, info, _ := refused(t, "qwen-cn:qwen-plus", "", llm.ModelOptions{APIKey: "key", Reasoning: effort}); info.Price.Output != want {
+			t.Errorf("with the effort %q, output costs %v", effort, info.Price.Output)
+		}
 	}
 }
