@@ -4,31 +4,28 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"log"
 	"os"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/examples/internal/oneshot"
 	"github.com/weft/weft/llm"
-	"github.com/weft/weft/llm/provider"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/search"
 )
 
-func ask(ctx context.Context, model llm.Model, backends []search.Backend, text string) (answer llm.Message, err error) {
+func newsroom(model llm.Model, backends ...search.Backend) (*weft.App[agent.SupervisorState], error) {
 	researcher, err := agent.New(agent.Config{
 		Model: model, Instructions: "Search, and list the facts with their sources.", Tools: []*tool.Tool{search.New(backends...)},
 	})
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
 	writer, err := agent.New(agent.Config{Model: model, Instructions: "Write plainly, from the facts that you are given."})
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
-	app, err := agent.NewSupervisor(agent.SupervisorConfig{
+	return agent.NewSupervisor(agent.SupervisorConfig{
 		Model: model,
 		Workers: []agent.Worker{
 			{Name: "researcher", Description: "Finds facts on the web.", Agent: researcher},
@@ -38,28 +35,10 @@ func ask(ctx context.Context, model llm.Model, backends []search.Backend, text s
 		MaxHandoffs: 3,
 		Budget:      weft.Budget{Tokens: 50_000},
 	})
-	if err != nil {
-		return answer, err
-	}
-	result, err := app.Invoke(ctx, agent.Say(text), nil)
-	if err != nil {
-		return answer, err
-	}
-	answer, _ = agent.Reply(result.Values().Messages)
-	return answer, nil
 }
 
 func main() {
-	if len(os.Args) != 2 || os.Getenv("WEFT_MODEL") == "" {
-		log.Fatal("usage: WEFT_MODEL=provider:name supervisor TEXT")
-	}
-	model, err := provider.FromEnv(os.Getenv("WEFT_MODEL"), os.Getenv, nil)
-	if err != nil {
-		log.Fatal(err)
-	}
-	answer, err := ask(context.Background(), model, search.FromEnv(os.Getenv), os.Args[1])
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Printf("%s: %s\n", answer.Name, answer.Content)
+	oneshot.Main(func(model llm.Model) (*weft.App[agent.SupervisorState], error) {
+		return newsroom(model, search.FromEnv(os.Getenv)...)
+	})
 }

@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft"
+	"github.com/weft/weft/agent"
+	"github.com/weft/weft/examples/internal/oneshot"
+	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/tool/search"
 )
@@ -25,7 +29,8 @@ func TestTheWriterGetsTheResearchersFacts(t *testing.T) {
 		llmtest.Say("A good year for tea."),
 		llmtest.Say(`{"next":"FINISH","reason":"it is written","task":""}`),
 	)
-	answer, err := ask(t.Context(), model, []search.Backend{almanac{}}, "Write on the tea harvest.")
+	build := func(model llm.Model) (*weft.App[agent.SupervisorState], error) { return newsroom(model, almanac{}) }
+	answer, err := oneshot.Ask(t.Context(), build, model, "Write on the tea harvest.")
 	if err != nil || answer.Content != "A good year for tea." {
 		t.Fatal(answer, err)
 	}

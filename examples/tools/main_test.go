@@ -3,12 +3,13 @@ package main
 import (
 	"testing"
 
+	"github.com/weft/weft/examples/internal/oneshot"
 	"github.com/weft/weft/llm/llmtest"
 )
 
 func TestItLooksUpAPriceAndComputesWithIt(t *testing.T) {
 	model := llmtest.Script(llmtest.Call("price", `{"name":"teapot"}`), llmtest.Call("calculator", `{"expression":"3*24.5"}`), llmtest.Say("$73.50"))
-	answer, err := ask(t.Context(), model, "What do three teapots cost?")
+	answer, err := oneshot.Ask(t.Context(), shop, model, "What do three teapots cost?")
 	if err != nil || answer.Content != "$73.50" {
 		t.Fatal(answer, err)
 	}
