@@ -76,7 +76,8 @@ func Reply(messages []llm.Message) (llm.Message, bool) {
 
 // New returns the tool loop on [State]: the model is called, the tools that it
 // asks for run in parallel, and so on until it answers. A turn always ends with
-// an assistant's message, an interrupt or an error.
+// an assistant's message, an interrupt or an error. If a limit cut it short, a
+// run with a nil input goes on with it.
 func New(cfg Config) (*weft.App[State], error) {
 	g := weft.New(Messages)
 	if err := Build(g, Messages, cfg); err != nil {
@@ -96,17 +97,25 @@ func Build[S any](g *weft.Graph[S], messages weft.KeyedField[S, llm.Message], cf
 	g.Name, g.Budget = cmp.Or(cfg.Name, g.Name), cmp.Or(cfg.Budget, g.Budget)
 	l := &loop{Config: cfg, append: messages.Append}
 
+	// onward returns where a node goes for next, and all that this may be.
+	onward := func(next string) (pick func(S) string, all []string) {
+		if next == weft.End {
+			return func(s S) string { return endOf(messages.Get(s)) }, []string{nodeResume, weft.End}
+		}
+		return func(S) string { return next }, []string{next}
+	}
 	hook := func(name string, fn TurnHook, next string) string {
+		pick, all := onward(next)
 		g.Node(name, func(ctx context.Context, s S) (*weft.Command, error) {
 			cmd, err := fn(context.WithValue(ctx, loopKey{}, l), messages.Get(s))
 			if err != nil || len(cmd.Targets()) > 0 {
 				return cmd, err
 			}
-			return weft.Goto(next).And(cmd), nil
-		}).With(weft.NodeOptions{Destinations: slices.Compact([]string{ModelNode, next, weft.End})})
+			return weft.Goto(pick(s)).And(cmd), nil
+		}).With(weft.NodeOptions{Destinations: slices.Compact(slices.Concat([]string{ModelNode}, all, []string{weft.End}))})
 		return name
 	}
-	first, afterAnswer := ModelNode, weft.End
+	first, afterReply := ModelNode, weft.End
 	for i, m := range slices.Backward(cfg.Middleware) {
 		if m.BeforeTurn != nil {
 			first = hook("before_"+cmp.Or(m.Name, fmt.Sprint(i+1)), m.BeforeTurn, first)
@@ -114,20 +123,25 @@ func Build[S any](g *weft.Graph[S], messages weft.KeyedField[S, llm.Message], cf
 	}
 	for i, m := range cfg.Middleware {
 		if m.AfterTurn != nil {
-			afterAnswer = hook("after_"+cmp.Or(m.Name, fmt.Sprint(i+1)), m.AfterTurn, afterAnswer)
+			afterReply = hook("after_"+cmp.Or(m.Name, fmt.Sprint(i+1)), m.AfterTurn, afterReply)
 		}
 	}
 
 	g.Edge(weft.Start, first)
 	g.Node(ModelNode, func(ctx context.Context, s S) (*weft.Command, error) { return l.think(ctx, messages.Get(s)) })
 	tools := weft.AddReceiver(g, ToolsNode, l.act)
+	pick, all := onward(afterReply)
 	g.Route(ModelNode, func(_ context.Context, s S) (*weft.Command, error) {
 		if calls := pendingCalls(messages.Get(s)); len(calls) > 0 {
 			return tools.Send(calls...), nil
 		}
-		return weft.Goto(afterAnswer), nil
-	}, ToolsNode, afterAnswer)
+		return weft.Goto(pick(s)), nil
+	}, append([]string{ToolsNode}, all...)...)
 	g.Edge(ToolsNode, ModelNode)
+	g.Node(nodeResume, func(_ context.Context, s S) (*weft.Command, error) {
+		return weft.Update(messages.Append(markResumed(messages.Get(s))...)), nil
+	}).With(resumeOptions())
+	g.Edge(nodeResume, ModelNode)
 	return nil
 }
 

@@ -41,6 +41,9 @@ const keyEdited = "edited_arguments"
 // interrupt for each call. Its value is an [ApprovalRequest], and its answer a
 // [Decisions].
 //
+// Each role that a rule names is asked, and a person's edit is held against all
+// the rules again.
+//
 // An approval is good for one execution. A fork, or an edit of the state that
 // changes the call, asks again, and a confirmed call that was cut off by a crash
 // is reported to the model as of unknown outcome rather than repeated.
@@ -58,29 +61,23 @@ func Approval(rules ...Rule) Middleware {
 		case call.Tool.ValidateArguments(call.Arguments) != nil:
 			return call.Tool.Call(ctx, call.Arguments)
 		}
-		confirm, review, err := applicable(ctx, rules, call)
+		// Middleware that makes the call again must ask again.
+		defer func(before approvals) { call.approvals = before }(call.approvals)
+		call.rules = slices.Concat(call.rules, rules)
+		notice, rejected, err := confirm(ctx, call)
+		if err != nil || rejected {
+			return tool.Result{Content: notice, IsError: true}, err
+		}
+		reviews, err := call.unasked(ctx, StageReview, call.reviewedBy)
 		if err != nil {
 			return tool.Result{}, err
 		}
-		// Middleware that makes the call again must ask again.
-		defer func(confirmed, reviewed []string) { call.confirmedBy, call.reviewedBy = confirmed, reviewed }(call.confirmedBy, call.reviewedBy)
-		notice := ""
-		if confirm.takesOn(&call.confirmedBy) {
-			var rejected bool
-			if notice, rejected, err = confirmCall(ctx, call, confirm); err != nil || rejected {
-				return tool.Result{Content: notice, IsError: true}, err
-			}
-			// An edit may have made the call one whose result is reviewed.
-			if _, again, err := applicable(ctx, rules, call); err != nil {
-				return tool.Result{}, err
-			} else if review == nil {
-				review = again
-			}
+		for _, r := range reviews {
+			call.reviewedBy = append(slices.Clip(call.reviewedBy), r.Role)
 		}
-		reviews := review.takesOn(&call.reviewedBy)
 		result, err := next(ctx, call)
-		if err == nil && reviews {
-			result, err = reviewResult(ctx, call, result, review)
+		for i := 0; i < len(reviews) && err == nil; i++ {
+			result, err = reviewResult(ctx, call, result, reviews[i])
 		}
 		if !result.EndTurn {
 			result.Content = notice + result.Content
@@ -90,14 +87,35 @@ func Approval(rules ...Rule) Middleware {
 	return m
 }
 
-// takesOn reports whether r, which may be nil, has anything to add to the roles
-// that are asked already, and if so adds its own.
-func (r *Rule) takesOn(asked *[]string) bool {
-	if r == nil || slices.Contains(*asked, r.Role) || r.Role == "" && len(*asked) > 0 {
-		return false
+// approvals is what the Approvals that a call has passed through know of it.
+type approvals struct {
+	// rules are theirs. An edit further in must satisfy them too.
+	rules []Rule
+	// confirmedBy and reviewedBy hold the roles that are asked about the call, so
+	// that rules in several places do not ask the same people twice.
+	confirmedBy, reviewedBy []string
+}
+
+// unasked returns the rules that apply to the call as it now is, one for each
+// role that is not among those asked. A rule without a role gives way to any
+// other.
+func (call *ToolRequest) unasked(ctx context.Context, stage Stage, asked []string) (due []Rule, err error) {
+	for _, r := range call.rules {
+		applies := r.Tool == call.Name && (stage == StageConfirm && r.Confirm || stage == StageReview && r.Review) &&
+			!slices.Contains(asked, r.Role) && !slices.ContainsFunc(due, func(d Rule) bool { return d.Role == r.Role })
+		if applies && r.When != nil {
+			if applies, err = r.When(ctx, argumentsOf(call)); err != nil {
+				return nil, fmt.Errorf("agent: deciding whether %s needs approval: %w", call.Name, err)
+			}
+		}
+		if applies {
+			due = append(due, r)
+		}
 	}
-	*asked = append(*asked, r.Role)
-	return true
+	if len(asked)+len(due) > 1 {
+		due = slices.DeleteFunc(due, func(r Rule) bool { return r.Role == "" })
+	}
+	return due, nil
 }
 
 // standingRequests returns an Approval for each request that has been made about
@@ -118,31 +136,6 @@ func standingRequests(ctx context.Context, call llm.ToolCall) (standing []Middle
 	return standing
 }
 
-// outranks reports whether r takes the place of an earlier rule, which may be nil.
-func (r *Rule) outranks(earlier *Rule) bool {
-	return earlier == nil || earlier.Role == "" && r.Role != ""
-}
-
-// applicable returns the rules that want the call confirmed and reviewed.
-func applicable(ctx context.Context, rules []Rule, call *ToolRequest) (confirm, review *Rule, err error) {
-	for i := range rules {
-		r := &rules[i]
-		applies := r.Tool == call.Name
-		if applies && r.When != nil {
-			if applies, err = r.When(ctx, argumentsOf(call)); err != nil {
-				return nil, nil, fmt.Errorf("agent: deciding whether %s needs approval: %w", call.Name, err)
-			}
-		}
-		if applies && r.Confirm && r.outranks(confirm) {
-			confirm = r
-		}
-		if applies && r.Review && r.outranks(review) {
-			review = r
-		}
-	}
-	return confirm, review, nil
-}
-
 func argumentsOf(call *ToolRequest) json.RawMessage {
 	if blank(call.Arguments) {
 		return json.RawMessage("{}")
@@ -150,28 +143,34 @@ func argumentsOf(call *ToolRequest) json.RawMessage {
 	return json.RawMessage(call.Arguments)
 }
 
-// confirmCall asks whether a call may run, and applies an edit to it. The
-// notice is for the model.
-func confirmCall(ctx context.Context, call *ToolRequest, rule *Rule) (notice string, rejected bool, err error) {
-	action := Action{Name: call.Name, Args: argumentsOf(call), Description: "The agent wants to run " + call.Name + "."}
-	d, err := decide(ctx, newRequest(StageConfirm, action, call.ID), rule, func(args json.RawMessage) error {
-		return call.Tool.ValidateArguments(string(args))
-	})
-	switch {
-	case err != nil:
-		return "", false, err
-	case d.Type == expired:
-		return "The request to approve this call expired, so it did not run.", true, nil
-	case d.Type == DecisionReject:
-		return "A person rejected this call, so it did not run. Do not try it again unless they ask." + d.reason(), true, nil
-	case d.Type == DecisionEdit:
-		call.Arguments = string(d.EditedAction.Args)
-		call.Metadata[keyEdited] = call.Arguments
-		notice = "[A person changed this call's arguments to " + call.Arguments + ". That is what they want; do not redo the original.]\n"
+// confirm asks until all whom the rules name have let the call run with the
+// arguments that it has in the end. The notice is for the model.
+func confirm(ctx context.Context, call *ToolRequest) (notice string, rejected bool, err error) {
+	for {
+		due, err := call.unasked(ctx, StageConfirm, call.confirmedBy)
+		if err != nil || len(due) == 0 {
+			return notice, false, err
+		}
+		action := Action{Name: call.Name, Args: argumentsOf(call), Description: "The agent wants to run " + call.Name + "."}
+		d, err := decide(ctx, newRequest(StageConfirm, action, call.ID), due[0], func(args json.RawMessage) error {
+			return call.Tool.ValidateArguments(string(args))
+		})
+		switch {
+		case err != nil:
+			return "", false, err
+		case d.Type == expired:
+			return "The request to approve this call expired, so it did not run.", true, nil
+		case d.Type == DecisionReject:
+			return "A person rejected this call, so it did not run. Do not try it again unless they ask." + d.reason(), true, nil
+		case d.Type == DecisionEdit:
+			call.Arguments, call.confirmedBy = string(d.EditedAction.Args), nil
+			call.Metadata[keyEdited] = call.Arguments
+			notice = "[A person changed this call's arguments to " + call.Arguments + ". That is what they want; do not redo the original.]\n"
+		}
+		call.confirmedBy = append(slices.Clip(call.confirmedBy), due[0].Role)
+		once := *call.Tool
+		once.AtMostOnce, call.Tool = true, &once
 	}
-	once := *call.Tool
-	once.AtMostOnce, call.Tool = true, &once
-	return notice, false, nil
 }
 
 // reviewed is the Args of a request to review a result, and of an edit to it.
@@ -181,7 +180,7 @@ type reviewed struct {
 
 // reviewResult asks whether the model may see a result. What the person does
 // not pass as it is leaves no artifact and no write behind.
-func reviewResult(ctx context.Context, call *ToolRequest, result tool.Result, rule *Rule) (tool.Result, error) {
+func reviewResult(ctx context.Context, call *ToolRequest, result tool.Result, rule Rule) (tool.Result, error) {
 	args, err := jsonx.Marshal(reviewed{&result.Content})
 	if err != nil {
 		return tool.Result{}, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"
@@ -18,7 +19,7 @@ import (
 )
 
 func guarded(model llm.Model, rule agent.Rule, tools ...*tool.Tool) *weft.App[agent.State] {
-	return must(agent.New(agent.Config{Model: model, Tools: tools, Middleware: []agent.Middleware{agent.Approval(rule)}}))
+	return expect.Must(agent.New(agent.Config{Model: model, Tools: tools, Middleware: []agent.Middleware{agent.Approval(rule)}}))
 }
 
 func TestARejectedCallDoesNotRunAndItsSiblingDoes(t *testing.T) {
@@ -27,13 +28,13 @@ func TestARejectedCallDoesNotRunAndItsSiblingDoes(t *testing.T) {
 	model := llmtest.Script(call("delete", `{"q":"f"}`).Call("read", `{"q":"f"}`), say("ok"))
 	thread := threadOf(guarded(overHTTP(t, model), agent.Rule{Tool: "delete", Confirm: true}, remove, read))
 	open := run(t, thread, agent.Say("go")).Interrupts
-	equal(t, len(open), 1)
-	has(t, string(open[0].Value), `"action_requests":[{"name":"delete","args":{"q":"f"}`,
+	expect.Equal(t, len(open), 1)
+	expect.Has(t, string(open[0].Value), `"action_requests":[{"name":"delete","args":{"q":"f"}`,
 		`"review_configs":[{"action_name":"delete","allowed_decisions":["approve","edit","reject"]}]`)
 	run(t, thread, weft.Resume(json.RawMessage(`{"decisions":[{"type":"reject","message":"keep it"}]}`)))
-	equal(t, removed.Load(), 0)
-	equal(t, reads.Load(), 1)
-	has(t, sent(model, 1), "A person rejected", "keep it\ntool: read got f")
+	expect.Equal(t, removed.Load(), 0)
+	expect.Equal(t, reads.Load(), 1)
+	expect.Has(t, sent(model, 1), "A person rejected", "keep it\ntool: read got f")
 }
 
 func TestAnEditedCallRunsOnceAndTheModelSeesTheEdit(t *testing.T) {
@@ -42,9 +43,9 @@ func TestAnEditedCallRunsOnceAndTheModelSeesTheEdit(t *testing.T) {
 	thread := threadOf(guarded(overHTTP(t, model), agent.Rule{Tool: "send", Confirm: true}, send))
 	run(t, thread, agent.Say("go"))
 	r := run(t, thread, weft.Resume(agent.Edit([]byte(`{"q":"b"}`))))
-	equal(t, sends.Load(), 1)
-	has(t, sent(model, 1), `<send{"q":"b"}>`, "A person changed", "send got b", `!"a"`)
-	has(t, show(messagesOf(r)), `<send{"q":"a"}>`)
+	expect.Equal(t, sends.Load(), 1)
+	expect.Has(t, sent(model, 1), `<send{"q":"b"}>`, "A person changed", "send got b", `!"a"`)
+	expect.Has(t, show(messagesOf(r)), `<send{"q":"a"}>`)
 }
 
 func TestABadDecisionIsRefusedAndTheThreadKeepsWaiting(t *testing.T) {
@@ -61,13 +62,13 @@ func TestABadDecisionIsRefusedAndTheThreadKeepsWaiting(t *testing.T) {
 		`true`:                                                                             "still waits",
 	} {
 		_, err := thread.Invoke(t.Context(), weft.Resume(json.RawMessage(answer)), nil)
-		equal(t, errors.Is(err, weft.ErrBadAnswer), true)
-		has(t, err, want)
+		expect.Equal(t, errors.Is(err, weft.ErrBadAnswer), true)
+		expect.Has(t, err, want)
 	}
-	equal(t, reads.Load(), 0)
+	expect.Equal(t, reads.Load(), 0)
 	run(t, thread, weft.Resume(agent.Approve()))
-	equal(t, reads.Load(), 1)
-	equal(t, removed.Load(), 0)
+	expect.Equal(t, reads.Load(), 1)
+	expect.Equal(t, removed.Load(), 0)
 }
 
 func TestAResultIsReviewedBeforeTheModelSeesIt(t *testing.T) {
@@ -80,12 +81,12 @@ func TestAResultIsReviewedBeforeTheModelSeesIt(t *testing.T) {
 		model := searcher(1, "ok")
 		thread := threadOf(guarded(model, agent.Rule{Tool: "search", Confirm: true, Review: true}, search))
 		run(t, thread, agent.Say("go"))
-		has(t, string(run(t, thread, weft.Resume(agent.Approve())).Interrupts[0].Value), `"args":{"result":"search got 0"}`, `"stage":"review"`)
-		equal(t, len(model.Requests()), 1)
+		expect.Has(t, string(run(t, thread, weft.Resume(agent.Approve())).Interrupts[0].Value), `"args":{"result":"search got 0"}`, `"stage":"review"`)
+		expect.Equal(t, len(model.Requests()), 1)
 		run(t, thread, weft.Resume(decision))
-		has(t, sent(model, 1), want)
-		equal(t, strings.Contains(sent(model, 1), "search got"), strings.Contains(want, "search got"))
-		equal(t, runs.Load(), 1)
+		expect.Has(t, sent(model, 1), want)
+		expect.Equal(t, strings.Contains(sent(model, 1), "search got"), strings.Contains(want, "search got"))
+		expect.Equal(t, runs.Load(), 1)
 	}
 }
 
@@ -94,8 +95,8 @@ func TestWhetherToAskCanDependOnTheArguments(t *testing.T) {
 	rule := agent.Rule{Tool: "search", Confirm: true, When: func(_ context.Context, args json.RawMessage) (bool, error) {
 		return strings.Contains(string(args), "2"), nil
 	}}
-	has(t, string(run(t, threadOf(guarded(searcher(5, "ok"), rule, search)), agent.Say("go")).Interrupts[0].Value), `{"q":"2"}`)
-	equal(t, runs.Load(), 2)
+	expect.Has(t, string(run(t, threadOf(guarded(searcher(5, "ok"), rule, search)), agent.Say("go")).Interrupts[0].Value), `{"q":"2"}`)
+	expect.Equal(t, runs.Load(), 2)
 }
 
 func TestARequestExpiresButADecisionInTimeStands(t *testing.T) {
@@ -104,12 +105,12 @@ func TestARequestExpiresButADecisionInTimeStands(t *testing.T) {
 			model := searcher(1, "ok")
 			thread := threadOf(guarded(model, agent.Rule{Tool: "search", Confirm: true, Review: true, Expires: time.Hour}, searchTool()))
 			r := run(t, thread, agent.Say("go"))
-			has(t, string(r.Interrupts[0].Value), `"expires_at"`)
+			expect.Has(t, string(r.Interrupts[0].Value), `"expires_at"`)
 			for len(r.Interrupts) > 0 {
 				time.Sleep(wait)
 				r, wait = run(t, thread, weft.Resume(agent.Approve())), 59*time.Minute+30*time.Second
 			}
-			has(t, sent(model, 1), want)
+			expect.Has(t, sent(model, 1), want)
 		}
 	})
 }
@@ -120,13 +121,13 @@ func TestAForkOrAnEditOfTheStateNeedsANewApproval(t *testing.T) {
 	paused := run(t, thread, agent.Say("go"))
 	run(t, thread, weft.Resume(agent.Approve()))
 	forked := runWith(t, thread, nil, weft.RunOptions{From: paused.CheckpointID})
-	equal(t, forked.Status, weft.Interrupted)
+	expect.Equal(t, forked.Status, weft.Interrupted)
 
 	changed := messagesOf(forked)[1]
 	changed.ToolCalls = []llm.ToolCall{{ID: changed.ToolCalls[0].ID, Name: "search", Arguments: `{"q":"other"}`}}
-	must(thread.Update(t.Context(), weft.Update(agent.Messages.Append(changed)), nil))
-	has(t, string(run(t, thread, nil).Interrupts[0].Value), "other")
-	equal(t, runs.Load(), 1)
+	expect.Must(thread.Update(t.Context(), weft.Update(agent.Messages.Append(changed)), nil))
+	expect.Has(t, string(run(t, thread, nil).Interrupts[0].Value), "other")
+	expect.Equal(t, runs.Load(), 1)
 }
 
 func TestAConfirmedCallThatWasCutOffIsNotRunAgain(t *testing.T) {
@@ -136,10 +137,10 @@ func TestAConfirmedCallThatWasCutOffIsNotRunAgain(t *testing.T) {
 	thread := threadOf(guarded(model, agent.Rule{Tool: "search", Confirm: true}, pay))
 	run(t, thread, agent.Say("go"))
 	_, err := thread.Invoke(ctx, weft.Resume(agent.Approve()), nil)
-	equal(t, errors.Is(err, context.Canceled), true)
+	expect.Equal(t, errors.Is(err, context.Canceled), true)
 	run(t, thread, nil)
-	equal(t, runs, 1)
-	has(t, sent(model, 1), "outcome is unknown")
+	expect.Equal(t, runs, 1)
+	expect.Has(t, sent(model, 1), "outcome is unknown")
 }
 
 func TestMendingBrokenArgumentsIsNoWayAroundAnApproval(t *testing.T) {
@@ -148,23 +149,23 @@ func TestMendingBrokenArgumentsIsNoWayAroundAnApproval(t *testing.T) {
 		call.Arguments += "}"
 		return next(ctx, call)
 	}}
-	app := must(agent.New(agent.Config{Model: llmtest.Script(call("search", `{`), say("ok")), Tools: []*tool.Tool{search},
+	app := expect.Must(agent.New(agent.Config{Model: llmtest.Script(call("search", `{`), say("ok")), Tools: []*tool.Tool{search},
 		Middleware: []agent.Middleware{agent.Approval(agent.Rule{Tool: "search", Confirm: true}), mend}}))
-	equal(t, run(t, threadOf(app), agent.Say("go")).Status, weft.Done)
-	equal(t, runs.Load(), 0)
+	expect.Equal(t, run(t, threadOf(app), agent.Say("go")).Status, weft.Done)
+	expect.Equal(t, runs.Load(), 0)
 }
 
 func TestApprovalFromTheContextReachesAWorkerInsideATool(t *testing.T) {
 	search, runs := echo("search")
 	inner := searcher(1, "inner")
 	outer := llmtest.Script(call("helper", `{"task":"dig"}`), say("ok"))
-	thread := threadOf(loopOf(outer, must(workerOf("helper", inner, search).Tool())))
+	thread := threadOf(loopOf(outer, expect.Must(workerOf("helper", inner, search).Tool())))
 	ctx := agent.WithMiddleware(t.Context(), agent.Approval(agent.Rule{Tool: "search", Confirm: true}, agent.Rule{Tool: "helper", Confirm: true}))
-	has(t, string(must(thread.Invoke(ctx, agent.Say("go"), nil)).Interrupts[0].Value), "helper")
-	has(t, string(must(thread.Invoke(ctx, weft.Resume(agent.Approve()), nil)).Interrupts[0].Value), "search")
-	equal(t, answerOf(t, must(thread.Invoke(ctx, weft.Resume(agent.Approve()), nil))).Content, "ok")
-	equal(t, runs.Load(), 1)
-	equal(t, len(inner.Requests()), 2)
+	expect.Has(t, string(expect.Must(thread.Invoke(ctx, agent.Say("go"), nil)).Interrupts[0].Value), "helper")
+	expect.Has(t, string(expect.Must(thread.Invoke(ctx, weft.Resume(agent.Approve()), nil)).Interrupts[0].Value), "search")
+	expect.Equal(t, answerOf(t, expect.Must(thread.Invoke(ctx, weft.Resume(agent.Approve()), nil))).Content, "ok")
+	expect.Equal(t, runs.Load(), 1)
+	expect.Equal(t, len(inner.Requests()), 2)
 }
 
 func TestADecisionHoldsAfterItsRuleIsRemoved(t *testing.T) {
@@ -175,9 +176,9 @@ func TestADecisionHoldsAfterItsRuleIsRemoved(t *testing.T) {
 			db, key := store.NewMemory(), weft.Key{ID: "t"}
 			run(t, guarded(model, rule, send).Thread(db, key), agent.Say("go"))
 			before := sends.Load()
-			run(t, must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{send}})).Thread(db, key), weft.Resume(agent.Reject("no")))
-			equal(t, sends.Load(), before)
-			has(t, sent(model, 1), "Their reason: no", "!send got secret")
+			run(t, expect.Must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{send}})).Thread(db, key), weft.Resume(agent.Reject("no")))
+			expect.Equal(t, sends.Load(), before)
+			expect.Has(t, sent(model, 1), "Their reason: no", "!send got secret")
 		})
 	}
 }
@@ -187,7 +188,52 @@ func TestTwoRulesForOneToolAskOnce(t *testing.T) {
 	rule := agent.Rule{Tool: "send", Confirm: true}
 	thread := threadOf(guarded(llmtest.Script(call("send", `{}`), say("ok")), rule, send))
 	ctx := agent.WithMiddleware(t.Context(), agent.Approval(rule))
-	equal(t, must(thread.Invoke(ctx, agent.Say("go"), nil)).Status, weft.Interrupted)
-	equal(t, must(thread.Invoke(ctx, weft.Resume(agent.Approve()), nil)).Status, weft.Done)
-	equal(t, sends.Load(), 1)
+	expect.Equal(t, expect.Must(thread.Invoke(ctx, agent.Say("go"), nil)).Status, weft.Interrupted)
+	expect.Equal(t, expect.Must(thread.Invoke(ctx, weft.Resume(agent.Approve()), nil)).Status, weft.Done)
+	expect.Equal(t, sends.Load(), 1)
+}
+
+// needs returns a rule that has a role decide on the calls that hold a word.
+func needs(role, word string) agent.Rule {
+	return agent.Rule{Tool: "send", Confirm: true, Role: role, When: func(_ context.Context, args json.RawMessage) (bool, error) {
+		return strings.Contains(string(args), word), nil
+	}}
+}
+
+func TestAnEditIsNoWayAroundARole(t *testing.T) {
+	owner, manager, director := agent.Rule{Tool: "send", Confirm: true}, needs("manager", "big"), needs("director", "huge")
+	review := manager
+	review.Confirm, review.Review = false, true
+	edit := func(q string) agent.Decisions { return agent.Edit([]byte(`{"q":"` + q + `"}`)) }
+	for name, c := range map[string]struct {
+		middleware []agent.Middleware
+		first      string
+		decisions  []agent.Decisions
+		asked      string
+	}{
+		"in one Approval": {[]agent.Middleware{agent.Approval(owner, manager)}, "small",
+			[]agent.Decisions{edit("big"), agent.Approve()}, "confirm:|confirm:manager|"},
+		"further in": {[]agent.Middleware{agent.Approval(manager), agent.Approval(owner)}, "small",
+			[]agent.Decisions{edit("big"), agent.Approve()}, "confirm:|confirm:manager|"},
+		"around a review": {[]agent.Middleware{agent.Approval(review), agent.Approval(owner)}, "small",
+			[]agent.Decisions{edit("big"), agent.Approve()}, "confirm:|review:manager|"},
+		"by another role": {[]agent.Middleware{agent.Approval(owner, manager, director)}, "big huge",
+			[]agent.Decisions{agent.Approve(), edit("big huge 2"), agent.Approve()}, "confirm:manager|confirm:director|confirm:manager|"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			send, sends := echo("send")
+			model := llmtest.Script(call("send", `{"q":"`+c.first+`"}`), say("ok"))
+			thread := threadOf(expect.Must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{send}, Middleware: c.middleware})))
+			r, asked := run(t, thread, agent.Say("go")), ""
+			for i := 0; i < len(c.decisions) && len(r.Interrupts) > 0; i++ {
+				var req agent.ApprovalRequest
+				expect.Equal(t, json.Unmarshal(r.Interrupts[0].Value, &req), nil)
+				asked += string(req.Stage) + ":" + req.Role + "|"
+				r = run(t, thread, weft.Resume(c.decisions[i]))
+			}
+			expect.Equal(t, asked, c.asked)
+			expect.Equal(t, r.Status, weft.Done)
+			expect.Equal(t, sends.Load(), 1)
+		})
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"
@@ -63,7 +64,7 @@ func fanOut(app *weft.App[agent.State], n int) *weft.App[agent.State] {
 		return weft.Update(agent.Messages.Append(answer)), nil
 	})
 	g.Route(weft.Start, func(context.Context, agent.State) (*weft.Command, error) { return task.Send(make([]int, n)...), nil }, "task")
-	return must(g.Compile())
+	return expect.Must(g.Compile())
 }
 
 func TestSpendingStaysWithinTheBudget(t *testing.T) {
@@ -94,21 +95,21 @@ func TestSpendingStaysWithinTheBudget(t *testing.T) {
 				db, input := new(store.Memory), weft.Update()
 				var r *weft.Result[agent.State]
 				for input != nil { // each run stands for a new process
-					app := fanOut(must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{search}, MaxRepeats: -1, MaxCalls: -1})), tasks)
-					r, input = must(app.Thread(db, key).Invoke(t.Context(), input, &weft.RunOptions{Budget: budget})), nil
+					app := fanOut(expect.Must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{search}, MaxRepeats: -1, MaxCalls: -1})), tasks)
+					r, input = expect.Must(app.Thread(db, key).Invoke(t.Context(), input, &weft.RunOptions{Budget: budget})), nil
 					for _, i := range r.Interrupts {
 						input = input.Answer(i.ID, "found")
 					}
 				}
-				equal(t, len(messagesOf(r)), tasks)
+				expect.Equal(t, len(messagesOf(r)), tasks)
 				for _, answer := range messagesOf(r) {
-					equal(t, answer.Limit, limit)
+					expect.Equal(t, answer.Limit, limit)
 				}
 				spent, slack := model.spent, int64(0)
 				if dense {
 					slack = int64(model.peak / 10)
 				}
-				equal(t, r.Usage.InputTokens+r.Usage.OutputTokens, spent.InputTokens+spent.OutputTokens)
+				expect.Equal(t, r.Usage.InputTokens+r.Usage.OutputTokens, spent.InputTokens+spent.OutputTokens)
 				if budget.Calls > 0 && spent.Calls != budget.Calls ||
 					budget.Tokens > 0 && spent.InputTokens+spent.OutputTokens > budget.Tokens+slack ||
 					budget.Cost > 0 && spent.Cost > budget.Cost+float64(slack)*price.Input/1e6 {
@@ -136,9 +137,9 @@ func TestATimeBudgetEndsTheTurnWithWhatThereIs(t *testing.T) {
 				hang := tool.New("hang", "", func(ctx context.Context, _ query) (string, error) { <-ctx.Done(); return "", ctx.Err() })
 				thread, began := threadOf(loopOf(llmtest.Script(call("search", `{"q":"x"}`), second), searchTool(), hang)), time.Now()
 				answer := answerOf(t, runWith(t, thread, agent.Say("hi"), weft.RunOptions{Budget: weft.Budget{Time: 30 * time.Second}}))
-				equal(t, answer.Limit, llm.LimitTime)
-				has(t, answer.Content, "search got x")
-				equal(t, time.Since(began) <= 30*time.Second, true)
+				expect.Equal(t, answer.Limit, llm.LimitTime)
+				expect.Has(t, answer.Content, "search got x")
+				expect.Equal(t, time.Since(began) <= 30*time.Second, true)
 			})
 		})
 	}
@@ -148,18 +149,64 @@ func TestADollarBudgetOnAnUnknownPriceIsRefusedBeforeAnyCall(t *testing.T) {
 	priced, unpriced := always(say("hi")), always(say("hi")).SetInfo(llm.Info{Name: "mystery"})
 	for _, model := range []llm.Model{unpriced, llm.Fallback(priced, unpriced)} {
 		_, err := loopOf(model).Invoke(t.Context(), agent.Say("hi"), &weft.RunOptions{Budget: weft.Budget{Cost: 1}})
-		equal(t, errors.Is(err, llm.ErrUnpriced), true)
-		has(t, err, "test:mystery", "set its price")
+		expect.Equal(t, errors.Is(err, llm.ErrUnpriced), true)
+		expect.Has(t, err, "test:mystery", "set its price")
 	}
-	equal(t, len(priced.Requests())+len(unpriced.Requests()), 0)
-	equal(t, run(t, threadOf(loopOf(unpriced)), agent.Say("hi")).Usage.Unpriced, 1)
+	expect.Equal(t, len(priced.Requests())+len(unpriced.Requests()), 0)
+	expect.Equal(t, run(t, threadOf(loopOf(unpriced)), agent.Say("hi")).Usage.Unpriced, 1)
 }
 
 func TestABudgetCoversTheAgentsInsideTools(t *testing.T) {
 	inner := searcher(99, "inner best")
 	outer := llmtest.Script(call("helper", `{"task":"dig"}`))
-	r := runWith(t, threadOf(loopOf(outer, must(workerOf("helper", inner, searchTool()).Tool()))), agent.Say("hi"), weft.RunOptions{Budget: weft.Budget{Calls: 4}})
-	equal(t, len(inner.Requests()), 3)
-	equal(t, answerOf(t, r).Limit, llm.LimitCalls)
-	has(t, answerOf(t, r).Content, "inner best")
+	r := runWith(t, threadOf(loopOf(outer, expect.Must(workerOf("helper", inner, searchTool()).Tool()))), agent.Say("hi"), weft.RunOptions{Budget: weft.Budget{Calls: 4}})
+	expect.Equal(t, len(inner.Requests()), 3)
+	expect.Equal(t, answerOf(t, r).Limit, llm.LimitCalls)
+	expect.Has(t, answerOf(t, r).Content, "inner best")
+}
+
+func TestASmallBudgetAllowsToolsAndLeavesTheModelTheLastWord(t *testing.T) {
+	search := tool.New("search", "", func(context.Context, query) (string, error) { return filler(60), nil })
+	for _, asked := range []int{100, 400} {
+		for tokens := int64(3*asked + 650); tokens < 9000; tokens += 350 {
+			thread := threadOf(loopOf(searcher(99, filler(50)+"done"), search))
+			r := runWith(t, thread, agent.Say(filler(asked)), weft.RunOptions{Budget: weft.Budget{Tokens: tokens}})
+			expect.Has(t, answerOf(t, r).Content, "done")
+			if spent := r.Usage.InputTokens + r.Usage.OutputTokens; r.Usage.Calls < 2 || spent < tokens*2/5 || spent > tokens {
+				t.Errorf("a request of %d tokens got %d calls, which spent %d of %d", asked, r.Usage.Calls, spent, tokens)
+			}
+		}
+	}
+}
+
+// BenchmarkTurn measures a turn through the tool loop, late in a long thread.
+func BenchmarkTurn(b *testing.B) {
+	for _, turns := range []int{10, 1000} {
+		b.Run(fmt.Sprint("after=", turns), func(b *testing.B) {
+			app := loopOf(instant{}, searchTool())
+			var history []llm.Message
+			for n := range turns {
+				history = append(history, llm.User(fmt.Sprint(n, filler(50))), llm.Assistant(fmt.Sprint(n, filler(150))))
+			}
+			var thread *weft.Thread[agent.State]
+			for n := 0; b.Loop(); n++ {
+				if n%10 == 0 { // so that the thread stays about that long
+					b.StopTimer()
+					thread = threadOf(app)
+					expect.Must(thread.Invoke(b.Context(), weft.Update(agent.Messages.Append(history...)), nil))
+					b.StartTimer()
+				}
+				expect.Must(thread.Invoke(b.Context(), agent.Say("and?"), nil))
+			}
+		})
+	}
+}
+
+// instant is a model that takes no time, and keeps no requests.
+type instant struct{}
+
+func (instant) Info() llm.Info { return llm.Info{Provider: "test", Name: "instant"} }
+
+func (instant) Generate(context.Context, *llm.Request, func(llm.Delta)) (*llm.Response, error) {
+	return &llm.Response{Message: llm.Assistant("ok"), Usage: llm.Usage{InputTokens: 1, OutputTokens: 1}}, nil
 }

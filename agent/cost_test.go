@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 )
@@ -34,13 +35,13 @@ func routingInput(t testing.TB, base string, rounds int) (tokens int64, last str
 	if base == "instructions" {
 		cfg.Instructions, asked = asked, "Write a report on tea."
 	}
-	r := must(must(agent.NewSupervisor(cfg)).Invoke(context.Background(), agent.Say(asked), &weft.RunOptions{Observe: func(e weft.Event[weft.Map]) {
+	r := expect.Must(expect.Must(agent.NewSupervisor(cfg)).Invoke(context.Background(), agent.Say(asked), &weft.RunOptions{Observe: func(e weft.Event[weft.Map]) {
 		if e.Kind == weft.EventRecord && e.Node == agent.SupervisorNode && e.Call.Name == "model" {
 			tokens += int64(e.Call.Output.(*llm.Response).Usage.InputTokens)
 		}
 	}}))
-	equal(t, answerOf(t, r).Limit, "")
-	equal(t, len(r.Values().Assignments), rounds)
+	expect.Equal(t, answerOf(t, r).Limit, "")
+	expect.Equal(t, len(r.Values().Assignments), rounds)
 	return tokens, sent(workers, -1)
 }
 
@@ -52,7 +53,7 @@ func TestRoutingInputGrowsLinearlyAndEveryResultReachesTheLastWorker(t *testing.
 			t.Errorf("with the base in the %s, 12 rounds took %d input tokens and 24 took %d", base, twelve, twice)
 		}
 		for n := range 23 {
-			equal(t, strings.Contains(last, fmt.Sprintf("<%02d>%s[%02d]", n, filler(resultTokens-2), n)), true)
+			expect.Equal(t, strings.Contains(last, fmt.Sprintf("<%02d>%s[%02d]", n, filler(resultTokens-2), n)), true)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"
@@ -41,7 +42,7 @@ func (f *failing) Append(ctx context.Context, key store.Key, a store.Append) (st
 		return f.Store.Append(ctx, key, a)
 	}
 	if n == f.at && f.landed {
-		must(f.Store.Append(ctx, key, a))
+		expect.Must(f.Store.Append(ctx, key, a))
 	}
 	return store.Version{}, errDisk
 }
@@ -90,7 +91,7 @@ var crashable = map[string]func(d *diary) weft.Compiled{
 			}
 			return say("found")
 		})
-		return must(agent.New(agent.Config{Model: noted{model, d}, Tools: []*tool.Tool{searchTool()},
+		return expect.Must(agent.New(agent.Config{Model: noted{model, d}, Tools: []*tool.Tool{searchTool()},
 			Middleware: []agent.Middleware{agent.Summary(&agent.SummaryOptions{Threshold: 100})}}))
 	},
 	"team": func(d *diary) weft.Compiled {
@@ -105,7 +106,7 @@ var crashable = map[string]func(d *diary) weft.Compiled{
 			}
 			return say("I'll hand this to the researcher.")
 		})
-		return must(agent.NewSupervisor(agent.SupervisorConfig{Model: noted{router, d}, Workers: []agent.Worker{
+		return expect.Must(agent.NewSupervisor(agent.SupervisorConfig{Model: noted{router, d}, Workers: []agent.Worker{
 			workerOf("researcher", noted{searcher(2, "facts"), d}, searchTool()), workerOf("writer", noted{always(say("article")), d}),
 		}}))
 	},
@@ -114,7 +115,7 @@ var crashable = map[string]func(d *diary) weft.Compiled{
 }
 
 func crashablePlanner(d *diary, subtasks ...string) weft.Compiled {
-	return must(agent.NewPlanner(agent.PlannerConfig{Model: noted{always(plan(subtasks...)), d}, Workers: []agent.Worker{
+	return expect.Must(agent.NewPlanner(agent.PlannerConfig{Model: noted{always(plan(subtasks...)), d}, Workers: []agent.Worker{
 		workerOf("a", noted{searcher(1, "A"), d}, searchTool()), workerOf("b", noted{searcher(1, "B"), d}, searchTool()),
 	}}))
 }
@@ -125,27 +126,27 @@ func TestAResumeAfterAnyStoreFailureRepeatsNoFinishedModelCall(t *testing.T) {
 			t.Run(fmt.Sprintf("%s, %d calls, %d tokens", name, budget.Calls, budget.Tokens), func(t *testing.T) {
 				parallel := strings.Contains(name, "parallel")
 				whole := &diary{asked: map[string]int{}}
-				want := must(threadOf(build(whole).Untyped()).Invoke(t.Context(), agent.Say("go"), &weft.RunOptions{Budget: budget}))
+				want := expect.Must(threadOf(build(whole).Untyped()).Invoke(t.Context(), agent.Say("go"), &weft.RunOptions{Budget: budget}))
 				for _, landed := range []bool{false, true} {
 					for at := int64(1); ; at++ {
 						db, d := new(store.Memory), &diary{asked: map[string]int{}}
 						reported := map[string]bool{}
 						opts := &weft.RunOptions{Budget: budget, RunID: "run", Observe: func(e weft.Event[weft.Map]) {
 							if e.Kind == weft.EventRecord && e.Call.Name == "model" && e.Err == nil {
-								equal(t, reported[e.Task+e.Call.Key], false)
+								expect.Equal(t, reported[e.Task+e.Call.Key], false)
 								reported[e.Task+e.Call.Key] = true
 							}
 						}}
 						_, err := build(d).Untyped().Thread(&failing{Store: db, at: at, landed: landed}, key).Invoke(t.Context(), agent.Say("go"), opts)
 						if err == nil {
-							equal(t, at > 3, true)
+							expect.Equal(t, at > 3, true)
 							break
 						}
-						equal(t, errors.Is(err, errDisk), true)
+						expect.Equal(t, errors.Is(err, errDisk), true)
 						// Only the reply that was being saved may be lost, and that of a
 						// sibling in flight.
 						lost := d.total()
-						for _, c := range must(db.Usage(t.Context(), key.Owner, store.UsageQuery{})) {
+						for _, c := range expect.Must(db.Usage(t.Context(), key.Owner, store.UsageQuery{})) {
 							lost -= c.Usage.Calls
 						}
 						most := int64(0)
@@ -155,15 +156,15 @@ func TestAResumeAfterAnyStoreFailureRepeatsNoFinishedModelCall(t *testing.T) {
 						if parallel {
 							most++
 						}
-						got := must(build(d).Untyped().Thread(db, key).Invoke(t.Context(), agent.Say("go"), opts))
+						got := expect.Must(build(d).Untyped().Thread(db, key).Invoke(t.Context(), agent.Say("go"), opts))
 						if repeated := d.total() - int64(len(d.asked)); repeated > most || lost > most || got.Usage.Calls != d.total()-lost {
 							t.Fatalf("failing at %d (landed %v) lost %d calls and repeated %d; %d were made and %d counted",
 								at, landed, lost, repeated, d.total(), got.Usage.Calls)
 						}
 						// Which of two parallel tasks gets the end of a budget is not fixed.
 						if parallel && budget != (weft.Budget{}) {
-							equal(t, budget.Calls == 0 || got.Usage.Calls <= budget.Calls, true)
-							equal(t, budget.Tokens == 0 || got.Usage.InputTokens+got.Usage.OutputTokens <= budget.Tokens, true)
+							expect.Equal(t, budget.Calls == 0 || got.Usage.Calls <= budget.Calls, true)
+							expect.Equal(t, budget.Tokens == 0 || got.Usage.InputTokens+got.Usage.OutputTokens <= budget.Tokens, true)
 						} else if show(messagesOf(got)) != show(messagesOf(want)) || !parallel && got.Usage != want.Usage {
 							t.Fatalf("failing at %d (landed %v) gave %+v\n%s\nwant %+v\n%s", at, landed, got.Usage, show(messagesOf(got)), want.Usage, show(messagesOf(want)))
 						}
@@ -186,8 +187,8 @@ func TestAConfirmedToolNeverRunsTwiceWhereverTheStoreFails(t *testing.T) {
 		if _, err := build().Thread(&failing{Store: db, at: at}, key).Invoke(t.Context(), weft.Resume(agent.Approve()), opts); err == nil {
 			return
 		}
-		r := must(build().Thread(db, key).Invoke(t.Context(), weft.Resume(agent.Approve()), opts))
-		equal(t, answerOf(t, r).Content, "paid")
-		equal(t, runs.Load(), 1)
+		r := expect.Must(build().Thread(db, key).Invoke(t.Context(), weft.Resume(agent.Approve()), opts))
+		expect.Equal(t, answerOf(t, r).Content, "paid")
+		expect.Equal(t, runs.Load(), 1)
 	}
 }

@@ -110,7 +110,7 @@ func newRequest(stage Stage, action Action, callID string) ApprovalRequest {
 
 // decide asks a person, and returns their decision. It is recorded under the
 // action, so it never passes to another, and one that came in time stays valid.
-func decide(ctx context.Context, req ApprovalRequest, rule *Rule, checkEdit func(json.RawMessage) error) (Decision, error) {
+func decide(ctx context.Context, req ApprovalRequest, rule Rule, checkEdit func(json.RawMessage) error) (Decision, error) {
 	action, expires := req.Actions[0], rule.Expires
 	req.Role = rule.Role
 	return weft.RecordLogic(ctx, string(req.Stage)+":"+action.Name, action, func(ctx context.Context) (d Decision, err error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/llm/openai"
@@ -23,47 +24,21 @@ var (
 	key  = weft.Key{Owner: "alice", ID: "t"}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got %#v, want %#v", got, want)
-	}
-}
-
-// has checks that text, or an error's, holds each part, and none of those that
-// start with "!".
-func has(t testing.TB, text any, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		part, absent := strings.CutPrefix(part, "!")
-		if strings.Contains(fmt.Sprint(text), part) == absent {
-			t.Errorf("holds %q: %v, in:\n%.3000v", part, absent, text)
-		}
-	}
-}
-
 // overHTTP puts model behind the strict mock provider and the real driver.
 func overHTTP(t testing.TB, model llm.Model) llm.Model {
 	server := llmtest.NewServer(model, nil)
 	t.Cleanup(server.Close)
-	return must(openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL}))
+	return expect.Must(openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL}))
 }
 
 func threadOf[S any](app *weft.App[S]) *weft.Thread[S] { return app.Thread(new(store.Memory), key) }
 
 func loopOf(model llm.Model, tools ...*tool.Tool) *weft.App[agent.State] {
-	return must(agent.New(agent.Config{Model: model, Tools: tools}))
+	return expect.Must(agent.New(agent.Config{Model: model, Tools: tools}))
 }
 
 func workerOf(name string, model llm.Model, tools ...*tool.Tool) agent.Worker {
-	return agent.Worker{Name: name, Description: "The " + name + ".", Agent: must(agent.New(agent.Config{Name: name, Model: model, Tools: tools}))}
+	return agent.Worker{Name: name, Description: "The " + name + ".", Agent: expect.Must(agent.New(agent.Config{Name: name, Model: model, Tools: tools}))}
 }
 
 // run runs a thread in the check mode, and fails the test on an error.
@@ -159,7 +134,7 @@ func searcher(rounds int, answer string) *llmtest.Model {
 }
 
 func route(next, task string) llmtest.Reply {
-	return say(string(must(json.Marshal(agent.Route{Next: next, Reason: "because", Task: task}))))
+	return say(string(expect.Must(json.Marshal(agent.Route{Next: next, Reason: "because", Task: task}))))
 }
 
 // plan returns the reply for subtasks written as "id assignee dependency...".
@@ -169,7 +144,7 @@ func plan(subtasks ...string) llmtest.Reply {
 		f := strings.Fields(s)
 		p.Subtasks = append(p.Subtasks, agent.Subtask{ID: f[0], Description: "do " + f[0], Assignee: f[1], DependsOn: f[2:]})
 	}
-	return say(string(must(json.Marshal(p))))
+	return say(string(expect.Must(json.Marshal(p))))
 }
 
 // meeting returns a function that returns once n callers are inside it, so a

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/llm/openai"
@@ -64,10 +65,10 @@ func TestTheStrictProviderAcceptsTheRequestAfterAnyHistoryCutCancelOrRejection(t
 		var model llm.Model = script
 		server := llmtest.NewServer(script, nil)
 		if seed%2 == 0 {
-			model = must(openai.New(pick(d, "gpt-4o-mini", "qwen3"), &llm.ModelOptions{BaseURL: server.URL}))
+			model = expect.Must(openai.New(pick(d, "gpt-4o-mini", "qwen3"), &llm.ModelOptions{BaseURL: server.URL}))
 		}
 		pay, _ := echo("pay")
-		thread := threadOf(must(agent.New(agent.Config{
+		thread := threadOf(expect.Must(agent.New(agent.Config{
 			Model: watched{model, t, seed}, Tools: []*tool.Tool{searchTool(), pay}, MaxCalls: 4,
 			Middleware: []agent.Middleware{
 				agent.Summary(&agent.SummaryOptions{Threshold: 50 + d.roll(500), Keep: d.roll(200)}),
@@ -75,7 +76,7 @@ func TestTheStrictProviderAcceptsTheRequestAfterAnyHistoryCutCancelOrRejection(t
 			},
 		})))
 		for range 10 {
-			state := must(thread.State(t.Context()))
+			state := expect.Must(thread.State(t.Context()))
 			input := weft.Update(agent.Messages.Append(d.history()...))
 			for _, m := range state.Values.Messages {
 				if d.roll(12) == 0 && len(state.Next) == 0 {
@@ -97,7 +98,7 @@ func TestTheStrictProviderAcceptsTheRequestAfterAnyHistoryCutCancelOrRejection(t
 			}})
 			cancel()
 			if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, llm.ErrContextOverflow) && !errors.Is(err, weft.ErrBadAnswer) {
-				has(t, fmt.Sprintf("seed %d: %v", seed, err), "empty reply twice")
+				expect.Has(t, fmt.Sprintf("seed %d: %v", seed, err), "empty reply twice")
 			}
 		}
 		server.Close()

@@ -87,7 +87,7 @@ func bestSoFar(l lang.Language, turn []llm.Message) string {
 	var said, found string
 	for _, m := range turn {
 		switch {
-		case blank(m.Content) || m.IsError:
+		case blank(m.Content) || m.IsError || resumed(m):
 		case m.Role == llm.RoleAssistant:
 			said = m.Content
 		case m.Role == llm.RoleTool:
@@ -113,7 +113,7 @@ func loopGuard(maxCalls, maxRepeats int) Middleware {
 		if repeats == 0 {
 			repeats = defaultMaxRepeats
 		}
-		rounds := roundsOf(thisTurn(call.transcript))
+		rounds := roundsOf(sinceResumed(thisTurn(call.transcript)))
 		switch {
 		case len(call.Tools) == 0 && len(rounds) == 0:
 		case repeats > 0 && timesLast(rounds) >= repeats:

@@ -38,6 +38,7 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 	if text, ok := endedByTool(transcript); ok {
 		return weft.Update(l.append(llm.Message{Role: llm.RoleAssistant, Name: l.Name, Content: text})), nil
 	}
+	keepProgress(ctx, transcript)
 	call := &ModelRequest{
 		Model: l.Model, Instructions: l.Instructions,
 		Messages: slices.Clone(transcript), Tools: slices.Clone(l.Tools), transcript: transcript,
@@ -54,6 +55,9 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 		return m.Model
 	}, l.callModel)(ctx, call)
 	if limit, ok := limitOf(err); ok {
+		if justResumed(transcript) {
+			return nil, errNoRoom(limit)
+		}
 		resp, err = &llm.Response{Limit: limit}, nil
 	}
 	if err != nil {
@@ -84,9 +88,12 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 
 // callModel is the innermost ModelHandler.
 func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response, error) {
-	req := &llm.Request{
-		Messages: slices.Concat([]llm.Message{llm.System(call.Instructions)}, call.Messages),
-		Agent:    cmp.Or(l.Name, workerOf(ctx)), Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp,
+	req := &llm.Request{Agent: cmp.Or(l.Name, workerOf(ctx)), Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp}
+	req.Messages = append(make([]llm.Message, 0, len(call.Messages)+2), llm.System(call.Instructions))
+	for _, m := range call.Messages {
+		if req.Messages = append(req.Messages, m); resumed(m) {
+			req.Messages = append(req.Messages, llm.User(goOn))
+		}
 	}
 	for _, t := range call.Tools {
 		req.Tools, req.ToolChoice = append(req.Tools, t.Spec()), call.ToolChoice

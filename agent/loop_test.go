@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"
@@ -20,20 +21,20 @@ func TestAThreadRemembersItsTurnsAndNoOtherDoes(t *testing.T) {
 	model := llmtest.Script(call("search", `{"q":"新闻"}`), say("有新闻。"), say("2"), say("3"), say("4"))
 	db := new(store.Memory)
 	ask := func(key weft.Key, text string) *weft.Result[agent.State] {
-		app := must(agent.New(agent.Config{Name: "bot", Model: overHTTP(t, model), Tools: []*tool.Tool{searchTool()}, Instructions: "Be brief."}))
+		app := expect.Must(agent.New(agent.Config{Name: "bot", Model: overHTTP(t, model), Tools: []*tool.Tool{searchTool()}, Instructions: "Be brief."}))
 		return run(t, app.Thread(db, key), agent.Say(text))
 	}
 	const turn = "user: 有什么新闻？\nassistant: <search{\"q\":\"新闻\"}>\ntool: search got 新闻\nassistant: 有新闻。"
 	first := ask(key, "有什么新闻？")
-	equal(t, show(messagesOf(first)), turn)
-	equal(t, answerOf(t, first).Name, "bot")
-	equal(t, first.Usage.Calls, 2)
+	expect.Equal(t, show(messagesOf(first)), turn)
+	expect.Equal(t, answerOf(t, first).Name, "bot")
+	expect.Equal(t, first.Usage.Calls, 2)
 
 	ask(key, "and?")
-	equal(t, sent(model, -1), "system: Be brief.\n"+turn+"\nuser: and?")
+	expect.Equal(t, sent(model, -1), "system: Be brief.\n"+turn+"\nuser: and?")
 	for _, other := range []weft.Key{{Owner: "bob", ID: "t"}, {Owner: "alice", ID: "u"}} {
 		ask(other, "hi")
-		equal(t, sent(model, -1), "system: Be brief.\nuser: hi")
+		expect.Equal(t, sent(model, -1), "system: Be brief.\nuser: hi")
 	}
 }
 
@@ -46,7 +47,7 @@ func TestTextBeforeACallIsDeliveredAtOnceAndTheToolRuns(t *testing.T) {
 			close(seen) // the reply cannot end before this
 		}
 	}})
-	equal(t, runs.Load(), 1)
+	expect.Equal(t, runs.Load(), 1)
 }
 
 func TestAFailedCallGoesBackToTheModel(t *testing.T) {
@@ -66,10 +67,10 @@ func TestAFailedCallGoesBackToTheModel(t *testing.T) {
 			panics := tool.New("panics", "", func(context.Context, query) (string, error) { panic("boom") })
 			model := llmtest.Script(c.reply, say("sorry"))
 			r := run(t, threadOf(loopOf(overHTTP(t, model), search, fails, panics)), agent.Say("hi"))
-			equal(t, answerOf(t, r).Content, "sorry")
-			equal(t, messagesOf(r)[2].IsError, true)
-			equal(t, runs.Load(), 0)
-			has(t, sent(model, 1), c.want)
+			expect.Equal(t, answerOf(t, r).Content, "sorry")
+			expect.Equal(t, messagesOf(r)[2].IsError, true)
+			expect.Equal(t, runs.Load(), 0)
+			expect.Has(t, sent(model, 1), c.want)
 		})
 	}
 }
@@ -79,8 +80,8 @@ func TestNoToolRunsOnArgumentsThatWereCutOff(t *testing.T) {
 	// The limit falls right after the second name, and no arguments are valid.
 	model := llmtest.Script(call("search", `{  }`).Call("search", `{"q":"long"}`), say("ok")).SetInfo(llm.Info{MaxTokens: 4})
 	run(t, threadOf(loopOf(model, search)), agent.Say("hi"))
-	equal(t, runs.Load(), 1)
-	has(t, sent(model, 1), "cut off at the output limit")
+	expect.Equal(t, runs.Load(), 1)
+	expect.Has(t, sent(model, 1), "cut off at the output limit")
 }
 
 func TestCallsRunInParallelAndKeepTheirOrder(t *testing.T) {
@@ -89,7 +90,7 @@ func TestCallsRunInParallelAndKeepTheirOrder(t *testing.T) {
 		wait := tool.New("wait", "", func(ctx context.Context, a query) (string, error) { meet(ctx); return a.Q, ctx.Err() })
 		model := llmtest.Script(call("wait", `{"q":"a"}`).Call("wait", `{"q":"b"}`).Call("wait", `{"q":"c"}`), say("ok"))
 		run(t, threadOf(loopOf(model, wait)), agent.Say("hi"))
-		has(t, sent(model, 1), "tool: a\ntool: b\ntool: c")
+		expect.Has(t, sent(model, 1), "tool: a\ntool: b\ntool: c")
 	})
 }
 
@@ -102,7 +103,7 @@ func TestACancelledCallHasAnErrorResultInTheNextTurn(t *testing.T) {
 		t.Fatal(err)
 	}
 	run(t, thread, agent.Say("hi"))
-	has(t, sent(model, 1), "<slow{}>\ntool: Error: this call was stopped", "\nuser: hi")
+	expect.Has(t, sent(model, 1), "<slow{}>\ntool: Error: this call was stopped", "\nuser: hi")
 }
 
 func TestAFinishedCallOutlivesACancelledSibling(t *testing.T) {
@@ -116,9 +117,9 @@ func TestAFinishedCallOutlivesACancelledSibling(t *testing.T) {
 			cancel()
 		}
 	}})
-	equal(t, errors.Is(err, context.Canceled), true)
+	expect.Equal(t, errors.Is(err, context.Canceled), true)
 	run(t, thread, agent.Say("hi"))
-	has(t, sent(model, 1), "outcome is unknown.\ntool: search got x\nuser: hi")
+	expect.Has(t, sent(model, 1), "outcome is unknown.\ntool: search got x\nuser: hi")
 }
 
 func TestInvalidUnicodeFromAToolIsSavedAndTheNextTurnWorks(t *testing.T) {
@@ -129,7 +130,7 @@ func TestInvalidUnicodeFromAToolIsSavedAndTheNextTurnWorks(t *testing.T) {
 	db := new(store.Memory)
 	run(t, loopOf(overHTTP(t, model), odd).Thread(db, key), agent.Say("one"))
 	run(t, loopOf(overHTTP(t, model), odd).Thread(db, key), agent.Say("two"))
-	has(t, sent(model, 2), "tool: \ufffd\ufffd\n")
+	expect.Has(t, sent(model, 2), "tool: \ufffd\ufffd\n")
 }
 
 type shop struct {
@@ -152,16 +153,16 @@ func TestToolsAndInstructionsUseTheUsersOwnState(t *testing.T) {
 	})
 	model := llmtest.Script(call("add", `{"q":"tea"}`), say("ok"))
 	g := weft.New(chat, cart)
-	equal(t, agent.Build(g, chat, agent.Config{Model: model, Tools: []*tool.Tool{add}, Instructions: "Sell.",
+	expect.Equal(t, agent.Build(g, chat, agent.Config{Model: model, Tools: []*tool.Tool{add}, Instructions: "Sell.",
 		InstructionsFunc: func(ctx context.Context) (string, error) {
 			s, err := weft.StateOf[shop](ctx)
 			return fmt.Sprint("Cart: ", s.Cart), err
 		}}), nil)
-	s := run(t, threadOf(must(g.Compile())), weft.Update(chat.Append(llm.User("hi")), cart.Append("cup"))).Values()
-	equal(t, fmt.Sprint(s.Cart), "[cup tea]")
-	equal(t, string(s.Chat[2].Artifact), `{"sku":"secret-1"}`)
-	has(t, sent(model, 1), "system: Sell.\n\nCart: [cup tea]", "tool: alice had [cup]")
-	equal(t, len(model.Requests()[1].Messages[3].Artifact), 0)
+	s := run(t, threadOf(expect.Must(g.Compile())), weft.Update(chat.Append(llm.User("hi")), cart.Append("cup"))).Values()
+	expect.Equal(t, fmt.Sprint(s.Cart), "[cup tea]")
+	expect.Equal(t, string(s.Chat[2].Artifact), `{"sku":"secret-1"}`)
+	expect.Has(t, sent(model, 1), "system: Sell.\n\nCart: [cup tea]", "tool: alice had [cup]")
+	expect.Equal(t, len(model.Requests()[1].Messages[3].Artifact), 0)
 }
 
 func TestAToolCanEndTheTurn(t *testing.T) {
@@ -169,8 +170,8 @@ func TestAToolCanEndTheTurn(t *testing.T) {
 		return tool.Result{Content: "Goodbye.", EndTurn: true}, nil
 	})
 	thread := threadOf(loopOf(llmtest.Script(call("bye", `{}`).Call("search", `{}`), say("Back?")), bye, searchTool()))
-	equal(t, answerOf(t, run(t, thread, agent.Say("bye"))).Content, "Goodbye.")
-	equal(t, answerOf(t, run(t, thread, agent.Say("hi"))).Content, "Back?")
+	expect.Equal(t, answerOf(t, run(t, thread, agent.Say("bye"))).Content, "Goodbye.")
+	expect.Equal(t, answerOf(t, run(t, thread, agent.Say("hi"))).Content, "Back?")
 }
 
 func TestParallelToolsThatInterruptGetTheirOwnAnswers(t *testing.T) {
@@ -183,21 +184,21 @@ func TestParallelToolsThatInterruptGetTheirOwnAnswers(t *testing.T) {
 		db := new(store.Memory)
 		open := run(t, loopOf(model, ask).Thread(db, key), agent.Say("hi")).Interrupts
 		restarted := loopOf(model, ask).Thread(db, key)
-		equal(t, fmt.Sprint(run(t, restarted, nil).Interrupts), fmt.Sprint(open))
+		expect.Equal(t, fmt.Sprint(run(t, restarted, nil).Interrupts), fmt.Sprint(open))
 		var answers *weft.Command
 		for _, i := range open {
 			answers = answers.Answer(i.ID, strings.ToUpper(strings.Trim(string(i.Value), `"`)))
 		}
 		run(t, restarted, answers)
-		has(t, sent(model, 1), "tool: a=A\ntool: b=B\ntool: c=C")
+		expect.Has(t, sent(model, 1), "tool: a=A\ntool: b=B\ntool: c=C")
 	}
 }
 
 func TestAnEmptyReplyIsAskedAgainAndThenIsAnErrorThatAResumeMends(t *testing.T) {
 	thread := threadOf(loopOf(llmtest.Script(say(""), say(" "), say(""), say("here"))))
 	_, err := thread.Invoke(t.Context(), agent.Say("hi"), nil)
-	has(t, err, "empty reply twice")
-	equal(t, answerOf(t, run(t, thread, nil)).Content, "here")
+	expect.Has(t, err, "empty reply twice")
+	expect.Equal(t, answerOf(t, run(t, thread, nil)).Content, "here")
 }
 
 func TestTheLoopEndsCleanlyAtItsLimits(t *testing.T) {
@@ -223,12 +224,12 @@ func TestTheLoopEndsCleanlyAtItsLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.cfg.Model, c.cfg.Tools = c.model, []*tool.Tool{searchTool()}
-			thread := threadOf(must(agent.New(c.cfg)))
+			thread := threadOf(expect.Must(agent.New(c.cfg)))
 			r := runWith(t, thread, agent.Say("hi"), weft.RunOptions{Budget: c.budget})
-			equal(t, answerOf(t, r).Limit, c.limit)
-			has(t, answerOf(t, r).Content, c.want)
-			equal(t, r.Usage.Calls, c.calls)
-			equal(t, int64(len(c.model.Requests())), c.calls)
+			expect.Equal(t, answerOf(t, r).Limit, c.limit)
+			expect.Has(t, answerOf(t, r).Content, c.want)
+			expect.Equal(t, r.Usage.Calls, c.calls)
+			expect.Equal(t, int64(len(c.model.Requests())), c.calls)
 		})
 	}
 }
@@ -237,8 +238,8 @@ func TestEachTurnHasItsOwnBudgetAndItsNoteInItsLanguage(t *testing.T) {
 	thread := threadOf(loopOf(overHTTP(t, searcher(99, "best")), searchTool()))
 	for text, note := range map[string]string{"hello": "(Stopped early", "OpenAI 最近有什么新闻？": "（提前结束"} {
 		r := runWith(t, thread, agent.Say(text), weft.RunOptions{Budget: weft.Budget{Calls: 2}})
-		has(t, answerOf(t, r).Content, "best\n\n"+note)
-		equal(t, r.Usage.Calls, 2)
+		expect.Has(t, answerOf(t, r).Content, "best\n\n"+note)
+		expect.Equal(t, r.Usage.Calls, 2)
 	}
 }
 
@@ -247,5 +248,5 @@ func TestEveryMistakeInAnAgentIsReportedAtOnce(t *testing.T) {
 		Name: "bot", Tools: []*tool.Tool{searchTool(), searchTool(), nil, {Name: "a b"}},
 		Middleware: []agent.Middleware{agent.Approval(agent.Rule{Tool: "find", Confirm: true}, agent.Rule{Tool: "search"})},
 	})
-	has(t, err, "agent bot", "no Model", "two of its tools are named search", "a tool is nil", `"a b" cannot name`, `rule is for "find"`, "set Confirm or Review")
+	expect.Has(t, err, "agent bot", "no Model", "two of its tools are named search", "a tool is nil", `"a b" cannot name`, `rule is for "find"`, "set Confirm or Review")
 }

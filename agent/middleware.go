@@ -76,9 +76,7 @@ type ToolRequest struct {
 	// Metadata goes into the message that holds the result.
 	Metadata map[string]string
 
-	// confirmedBy and reviewedBy hold the roles that are asked about the call, so
-	// that rules in several places do not ask the same people twice.
-	confirmedBy, reviewedBy []string
+	approvals
 }
 
 type ambientKey struct{}

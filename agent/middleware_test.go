@@ -8,13 +8,14 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/tool"
 )
 
 func wrapped(model llm.Model, middleware ...agent.Middleware) *weft.Thread[agent.State] {
-	return threadOf(must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{searchTool()}, Middleware: middleware})))
+	return threadOf(expect.Must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{searchTool()}, Middleware: middleware})))
 }
 
 func TestMiddlewareNestsWithTheFirstOutermost(t *testing.T) {
@@ -39,7 +40,7 @@ func TestMiddlewareNestsWithTheFirstOutermost(t *testing.T) {
 		}
 	}
 	run(t, wrapped(searcher(1, "ok"), noting("A"), noting("B")), agent.Say("hi"))
-	equal(t, strings.Join(order, " "), "beforeA beforeB modelA modelB toolA toolB modelA modelB afterB afterA")
+	expect.Equal(t, strings.Join(order, " "), "beforeA beforeB modelA modelB toolA toolB modelA modelB afterB afterA")
 }
 
 func TestMiddlewareChangesWhatIsSentAndNotWhatIsStored(t *testing.T) {
@@ -50,10 +51,10 @@ func TestMiddlewareChangesWhatIsSentAndNotWhatIsStored(t *testing.T) {
 		return next(ctx, call)
 	}}
 	r := run(t, wrapped(llmtest.Script(), mask), agent.Say("my number is 123"))
-	equal(t, answerOf(t, r).Content, "ok")
-	has(t, show(messagesOf(r)), "123", "masked", `there is no tool "search"`)
-	has(t, sent(other, 1), "***", "!123")
-	equal(t, *other.Requests()[0].Temperature, 0)
+	expect.Equal(t, answerOf(t, r).Content, "ok")
+	expect.Has(t, show(messagesOf(r)), "123", "masked", `there is no tool "search"`)
+	expect.Has(t, sent(other, 1), "***", "!123")
+	expect.Equal(t, *other.Requests()[0].Temperature, 0)
 }
 
 func TestMiddlewareCanAnswerInsteadOfTheModel(t *testing.T) {
@@ -65,7 +66,7 @@ func TestMiddlewareCanAnswerInsteadOfTheModel(t *testing.T) {
 			return weft.Update(agent.Messages.Append(llm.Assistant("No."))).Goto(weft.End), nil
 		}},
 	} {
-		equal(t, answerOf(t, run(t, wrapped(llmtest.Script(), m), agent.Say("hi"))).Content, "No.")
+		expect.Equal(t, answerOf(t, run(t, wrapped(llmtest.Script(), m), agent.Say("hi"))).Content, "No.")
 	}
 }
 
@@ -76,7 +77,7 @@ func TestAHookCanSendTheLoopBack(t *testing.T) {
 		}
 		return nil, nil
 	}}
-	equal(t, answerOf(t, run(t, wrapped(llmtest.Script(say("meh"), say("good")), insist), agent.Say("hi"))).Content, "good")
+	expect.Equal(t, answerOf(t, run(t, wrapped(llmtest.Script(say("meh"), say("good")), insist), agent.Say("hi"))).Content, "good")
 }
 
 func TestATypedAnswerIsWholeOrNil(t *testing.T) {
@@ -91,15 +92,15 @@ func TestATypedAnswerIsWholeOrNil(t *testing.T) {
 	field := weft.Value(func(s *state) **verdict { return &s.Verdict })
 	model := llmtest.Script(say("Four stars."), say(`{"stars":"four"}`), say(`{"stars":4}`), say("Five."), say("Six."), say("a"), say("b"), say("c"))
 	g := weft.New(messages, field)
-	equal(t, agent.Build(g, messages, agent.Config{Model: model, Middleware: []agent.Middleware{agent.TypedReply(model, field.Set, nil)}}), nil)
-	thread := threadOf(must(g.Compile()))
-	equal(t, *run(t, thread, agent.Say("rate")).Values().Verdict, verdict{4})
+	expect.Equal(t, agent.Build(g, messages, agent.Config{Model: model, Middleware: []agent.Middleware{agent.TypedReply(model, field.Set, nil)}}), nil)
+	thread := threadOf(expect.Must(g.Compile()))
+	expect.Equal(t, *run(t, thread, agent.Say("rate")).Values().Verdict, verdict{4})
 
 	r := runWith(t, thread, agent.Say("again"), weft.RunOptions{Budget: weft.Budget{Calls: 1}})
-	equal(t, r.Values().Verdict, nil)
-	equal(t, answerOf(t, r).Limit, llm.LimitCalls)
-	equal(t, len(r.Values().Messages), 4)
+	expect.Equal(t, r.Values().Verdict, nil)
+	expect.Equal(t, answerOf(t, r).Limit, llm.LimitCalls)
+	expect.Equal(t, len(r.Values().Messages), 4)
 
 	_, err := thread.Invoke(t.Context(), agent.Say("again"), nil)
-	equal(t, errors.Is(err, llm.ErrExtract), true)
+	expect.Equal(t, errors.Is(err, llm.ErrExtract), true)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft"
 )
 
 // Plan is how a planner splits a task.
@@ -25,42 +25,21 @@ type Subtask struct {
 	DependsOn []string `json:"depends_on"`
 }
 
-// UnmarshalJSON also takes ids that are numbers, as models like to write them.
-func (s *Subtask) UnmarshalJSON(data []byte) error {
-	type plain Subtask
-	var in struct {
-		plain
-		ID        any   `json:"id"`
-		DependsOn []any `json:"depends_on"`
-	}
-	if err := jsonx.Unmarshal(data, &in); err != nil {
-		return err
-	}
-	*s = Subtask(in.plain)
-	if s.DependsOn = []string{}; in.ID != nil {
-		s.ID = fmt.Sprint(in.ID)
-	}
-	for _, id := range in.DependsOn {
-		s.DependsOn = append(s.DependsOn, fmt.Sprint(id))
-	}
-	return nil
+// planSchema is written out, as a model writes the properties in this order.
+func planSchema(assignees []string) json.RawMessage {
+	names, _ := json.Marshal(assignees) // only strings
+	return fmt.Appendf(nil, `{"type":"object","required":["subtasks"],"properties":{"subtasks":{"type":"array","items":{`+
+		`"type":"object","required":["id","description","assignee"],"properties":{`+
+		`"id":{"type":"string"},"description":{"type":"string"},"assignee":{"type":"string","enum":%s},`+
+		`"depends_on":{"type":"array","items":{"type":"string"}}}}}}}`, names)
 }
 
-func planSchema(assignees []string) json.RawMessage {
-	type object = map[string]any
-	id := object{"anyOf": []object{{"type": "string"}, {"type": "integer"}}}
-	schema, _ := json.Marshal(object{ // only strings and maps
-		"type": "object", "required": []string{"subtasks"},
-		"properties": object{"subtasks": object{"type": "array", "items": object{
-			"type": "object", "required": []string{"id", "description", "assignee"},
-			"properties": object{
-				"id": id, "description": object{"type": "string"},
-				"assignee":   object{"type": "string", "enum": assignees},
-				"depends_on": object{"type": []string{"array", "null"}, "items": id},
-			},
-		}}},
-	})
-	return schema
+// write returns the write that makes p the plan, with a list for each DependsOn.
+func (p Plan) write() weft.Write {
+	for i, s := range p.Subtasks {
+		p.Subtasks[i].DependsOn = append([]string{}, s.DependsOn...)
+	}
+	return plannerPlan.Set(p.Subtasks)
 }
 
 // check says, in words that a model or a person can act on, why p cannot run.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/lang"
 	"github.com/weft/weft/llm"
@@ -34,9 +35,12 @@ type SubtaskResult struct {
 	Output string `json:"output"`
 	// Limit is set if a limit cut the worker short.
 	Limit llm.Limit `json:"limit,omitempty"`
+	// Progress is the conversation of a tool loop that failed, if that is all
+	// its state. It goes on from there when the subtask is redone.
+	Progress []llm.Message `json:"progress,omitempty"`
 }
 
-// SubtaskStatus says how a subtask ended.
+// SubtaskStatus says how a subtask ended. It is empty while one is being redone.
 type SubtaskStatus string
 
 // The statuses of a subtask.
@@ -62,7 +66,6 @@ const (
 	nodeApprove    = "approve"
 	nodeDispatch   = "dispatch"
 	nodeAggregator = "aggregator"
-	nodeRedo       = "redo"
 )
 
 // PlannerConfig describes a team that plans first.
@@ -86,12 +89,13 @@ type PlannerConfig struct {
 
 // NewPlanner returns a graph that splits a task into subtasks, runs those that
 // are ready in parallel, and puts their results together in a report, without a
-// model. If a subtask fails, the report says so and has its Limit set; a run
-// with a nil input then redoes only what is not done.
+// model. If a subtask fails, the report says so and has its Limit set; if none
+// succeeds, the run fails. A run with a nil input then redoes only what is not
+// done.
 func NewPlanner(cfg PlannerConfig) (*weft.App[PlannerState], error) {
 	cfg.Name, cfg.Workers = cmp.Or(cfg.Name, "planner"), slices.Clone(cfg.Workers)
 	cfg.MaxSubtasks, cfg.ContextTokens = cmp.Or(cfg.MaxSubtasks, 3), cmp.Or(cfg.ContextTokens, defaultContextTokens)
-	err := checkWorkers(cfg.Workers, nodeBegin, nodePlanner, nodeApprove, nodeDispatch, nodeAggregator, nodeRedo)
+	err := checkWorkers(cfg.Workers, nodeBegin, nodePlanner, nodeApprove, nodeDispatch, nodeAggregator, nodeResume)
 	if cfg.Model == nil {
 		err = errors.Join(err, errors.New("it has no Model"))
 	}
@@ -109,7 +113,7 @@ func NewPlanner(cfg PlannerConfig) (*weft.App[PlannerState], error) {
 	g.Edge(weft.Start, nodeBegin)
 	g.Node(nodeBegin, takeTask)
 	g.Edge(nodeBegin, nodePlanner)
-	g.Node(nodePlanner, p.plan).With(goes(p.afterPlan(), weft.End))
+	g.Node(nodePlanner, p.plan).With(goes(p.afterPlan(), nodeResume))
 	if cfg.ApprovePlan {
 		g.Node(nodeApprove, p.approve).With(goes(nodeDispatch, weft.End))
 	}
@@ -118,9 +122,8 @@ func NewPlanner(cfg PlannerConfig) (*weft.App[PlannerState], error) {
 		weft.AddReceiver(g, w.Name, func(ctx context.Context, sub Subtask) (*weft.Command, error) { return p.execute(ctx, w, sub) })
 		g.Edge(w.Name, nodeDispatch)
 	}
-	g.Node(nodeAggregator, p.aggregate).With(goes(nodeRedo, weft.End))
-	g.Node(nodeRedo, redo).With(weft.NodeOptions{Optional: true})
-	g.Edge(nodeRedo, nodeDispatch)
+	g.Node(nodeAggregator, p.aggregate).With(goes(nodeDispatch, nodeResume, weft.End))
+	g.Node(nodeResume, redo).With(resumeOptions(nodePlanner, nodeDispatch))
 	return g.Compile()
 }
 
@@ -166,13 +169,16 @@ func (p planner) plan(ctx context.Context, s PlannerState) (*weft.Command, error
 	plan, err := llm.Extract(ctx, p.Model, []llm.Message{llm.System(strings.TrimSpace(system)), llm.User(task, request(s.Messages).Images...)},
 		&llm.ExtractOptions[Plan]{Schema: planSchema(p.names), Agent: nodePlanner, Check: p.check})
 	if limit, ok := limitOf(err); ok {
+		if justResumed(s.Messages) {
+			return nil, errNoRoom(limit)
+		}
 		l := lang.Of(ctx, s.Task)
-		return p.conclude(limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")), limit)).Goto(weft.End), nil
+		return p.conclude(limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")), limit)).Goto(nodeResume), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return weft.Update(plannerPlan.Set(plan.Subtasks)).Goto(p.afterPlan()), nil
+	return weft.Update(plan.write()).Goto(p.afterPlan()), nil
 }
 
 func (p planner) check(plan Plan) error { return plan.check(p.names, p.MaxSubtasks) }
@@ -189,7 +195,7 @@ func (p planner) approve(ctx context.Context, s PlannerState) (*weft.Command, er
 		return plan, p.check(plan)
 	}
 	action := Action{Name: string(StagePlan), Args: args, Description: "The plan for: " + s.Task}
-	d, err := decide(ctx, newRequest(StagePlan, action, ""), new(Rule), func(args json.RawMessage) error {
+	d, err := decide(ctx, newRequest(StagePlan, action, ""), Rule{}, func(args json.RawMessage) error {
 		_, err := read(args)
 		return err
 	})
@@ -201,7 +207,7 @@ func (p planner) approve(ctx context.Context, s PlannerState) (*weft.Command, er
 		return p.conclude(llm.Assistant(strings.TrimSpace(text))).Goto(weft.End), nil
 	case d.Type == DecisionEdit:
 		plan, err := read(d.EditedAction.Args)
-		return weft.Update(plannerPlan.Set(plan.Subtasks)).Goto(nodeDispatch), err
+		return weft.Update(plan.write()).Goto(nodeDispatch), err
 	}
 	return weft.Goto(nodeDispatch), nil
 }
@@ -212,7 +218,7 @@ func dispatch(ctx context.Context, s PlannerState) (*weft.Command, error) {
 	var ready *weft.Command
 	skipped := map[string]SubtaskResult{}
 	for _, sub := range s.Plan {
-		if _, ended := s.Results[sub.ID]; ended {
+		if s.Results[sub.ID].Status != "" {
 			continue
 		}
 		if i := slices.IndexFunc(sub.DependsOn, func(id string) bool { return s.Results[id].Status != SubtaskDone }); i < 0 {
@@ -244,7 +250,12 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 		}
 	}
 	l := lang.Of(ctx, s.Task)
-	answer, err := w.do(ctx, l, brief(sub.Description, request(s.Messages).Images, p.ContextTokens, context...))
+	input := s.Results[sub.ID].Progress
+	if input == nil {
+		input = []llm.Message{brief(sub.Description, request(s.Messages).Images, p.ContextTokens, context...)}
+	}
+	ctx, progress := watchProgress(ctx, input)
+	answer, err := w.do(ctx, l, input...)
 	result := SubtaskResult{Status: SubtaskDone, Output: answer.Content, Limit: answer.Limit}
 	switch limit, spent := limitOf(err); {
 	case spent:
@@ -256,19 +267,32 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 	case strings.HasPrefix(answer.Content, bestSoFar(l, nil)) && answer.Limit != "":
 		result.Status = SubtaskFailed // the limit came before it had done anything
 	}
+	// With other fields lost, the conversation would tell of writes that are gone.
+	if result.Status == SubtaskFailed && len(progress.transcript) > 1 && len(w.Agent.Untyped().Shape().Fields) == 1 {
+		result.Progress = progress.transcript
+	}
 	return weft.Update(plannerResults.Put(sub.ID, result)), nil
 }
 
 func (p planner) aggregate(ctx context.Context, s PlannerState) (*weft.Command, error) {
+	if failure := totalFailure(s); failure != nil {
+		// The run fails here once. When it is resumed, it gets past.
+		first := false
+		_, err := weft.RecordLogic(ctx, "failure", nil, func(context.Context) (bool, error) { first = true; return true, nil })
+		if first || err != nil {
+			return nil, cmp.Or(err, failure)
+		}
+		return redo(ctx, s)
+	}
 	l := lang.Of(ctx, s.Task)
 	answer, limit, next := llm.Assistant(report(l, s)), llm.Limit(""), weft.End
 	for _, sub := range s.Plan {
 		r := s.Results[sub.ID]
 		if limit = cmp.Or(limit, r.Limit); r.Status != SubtaskDone {
-			next = nodeRedo
+			next = nodeResume
 		}
 	}
-	if next == nodeRedo {
+	if next == nodeResume {
 		limit = cmp.Or(limit, llm.LimitFailed)
 	}
 	if limit != "" {
@@ -284,13 +308,32 @@ func (p planner) conclude(answer llm.Message) *weft.Command {
 	return weft.Update(plannerOutput.Set(answer.Content), plannerMessages.Append(answer))
 }
 
-// redo forgets the results that are not done, so that dispatch sends them again.
-func redo(_ context.Context, s PlannerState) (*weft.Command, error) {
-	done := map[string]SubtaskResult{}
-	for id, r := range s.Results {
-		if r.Status == SubtaskDone {
-			done[id] = r
+// totalFailure returns an error if no subtask is done, and no limit is why.
+func totalFailure(s PlannerState) error {
+	var causes []string
+	for _, sub := range s.Plan {
+		switch r := s.Results[sub.ID]; {
+		case r.Status == SubtaskDone || r.Limit != "":
+			return nil
+		case r.Status == SubtaskFailed:
+			causes = append(causes, fmt.Sprintf("subtask %s, by %s: %s", excerpt.Line(sub.ID, 40), sub.Assignee, r.Output))
 		}
 	}
-	return weft.Update(plannerResults.Overwrite(done)), nil
+	return fmt.Errorf("agent: no subtask succeeded; fix the cause, and resume to redo them:\n%s", strings.Join(causes, "\n"))
+}
+
+// redo clears the results that are not done, so that dispatch sends them again.
+func redo(_ context.Context, s PlannerState) (*weft.Command, error) {
+	if len(s.Plan) == 0 {
+		return weft.Update(plannerMessages.Append(markResumed(s.Messages)...)).Goto(nodePlanner), nil
+	}
+	kept := map[string]SubtaskResult{}
+	for id, r := range s.Results {
+		if r.Status == SubtaskDone {
+			kept[id] = r
+		} else if r.Progress != nil {
+			kept[id] = SubtaskResult{Progress: r.Progress}
+		}
+	}
+	return weft.Update(plannerResults.Overwrite(kept)).Goto(nodeDispatch), nil
 }

@@ -3,18 +3,20 @@ package agent_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 )
 
 func plannerOf(model llm.Model, workers ...agent.Worker) *weft.Thread[agent.PlannerState] {
-	return threadOf(must(agent.NewPlanner(agent.PlannerConfig{Model: model, Workers: workers})))
+	return threadOf(expect.Must(agent.NewPlanner(agent.PlannerConfig{Model: model, Workers: workers})))
 }
 
 // subtaskOf returns the id in the task of a worker's request.
@@ -34,15 +36,15 @@ func TestTheReportIsInTheTasksLanguageAndInPlanOrder(t *testing.T) {
 	writer := always(say("说明"))
 	thread := plannerOf(overHTTP(t, planner), workerOf("code_agent", always(say("def fib"))), workerOf("writing_agent", overHTTP(t, writer)))
 	r := run(t, thread, agent.Say(task))
-	equal(t, r.Values().FinalOutput, "# 任务完成报告\n\n原始任务: "+task+
+	expect.Equal(t, r.Values().FinalOutput, "# 任务完成报告\n\n原始任务: "+task+
 		"\n\n### 子任务: 写文档\n\n执行者: writing_agent\n\n说明\n\n### 子任务: 写函数\n\n执行者: code_agent\n\ndef fib")
-	equal(t, answerOf(t, r).Content, r.Values().FinalOutput)
-	has(t, sent(writer, 0), "def fib", task)
+	expect.Equal(t, answerOf(t, r).Content, r.Values().FinalOutput)
+	expect.Has(t, sent(writer, 0), "def fib", task)
 
-	r = run(t, thread, must(weft.ParseUpdate([]byte(`{"task":"Do it in Go"}`))))
-	has(t, r.Values().FinalOutput, "# Task report\n\nOriginal task: Do it in Go")
-	equal(t, len(r.Values().Messages), 4)
-	equal(t, r.Usage.Calls, 3)
+	r = run(t, thread, expect.Must(weft.ParseUpdate([]byte(`{"task":"Do it in Go"}`))))
+	expect.Has(t, r.Values().FinalOutput, "# Task report\n\nOriginal task: Do it in Go")
+	expect.Equal(t, len(r.Values().Messages), 4)
+	expect.Equal(t, r.Usage.Calls, 3)
 }
 
 func TestABadPlanIsRepairedByAskingAgain(t *testing.T) {
@@ -56,13 +58,13 @@ func TestABadPlanIsRepairedByAskingAgain(t *testing.T) {
 		"two subtasks":    plan("1 a", "1 a"),
 	} {
 		model := llmtest.Script(bad, plan("1 a"))
-		equal(t, run(t, plannerOf(model, workerOf("a", doer())), agent.Say("go")).Values().Results["1"].Output, "did 1")
-		has(t, model.Requests()[1].Messages[3].Content, want)
+		expect.Equal(t, run(t, plannerOf(model, workerOf("a", doer())), agent.Say("go")).Values().Results["1"].Output, "did 1")
+		expect.Has(t, model.Requests()[1].Messages[3].Content, want)
 	}
 	_, err := plannerOf(always(plan()), workerOf("a", doer())).Invoke(t.Context(), agent.Say("go"), nil)
-	equal(t, errors.Is(err, llm.ErrExtract), true)
+	expect.Equal(t, errors.Is(err, llm.ErrExtract), true)
 	_, err = plannerOf(always(plan()), workerOf("a", doer())).Invoke(t.Context(), weft.Update(), nil)
-	has(t, err, "has no task")
+	expect.Has(t, err, "has no task")
 }
 
 func TestIndependentSubtasksOverlapAndEachSeesOnlyWhatItNeeds(t *testing.T) {
@@ -73,8 +75,8 @@ func TestIndependentSubtasksOverlapAndEachSeesOnlyWhatItNeeds(t *testing.T) {
 			return say("did " + subtaskOf(req))
 		})
 		r := run(t, plannerOf(always(plan("1 a", "2 a", "3 a 2")), workerOf("a", model)), agent.Say("go"))
-		has(t, r.Values().FinalOutput, "did 1", "did 2", "did 3")
-		has(t, sent(model, 2), "did 2", "!did 1")
+		expect.Has(t, r.Values().FinalOutput, "did 1", "did 2", "did 3")
+		expect.Has(t, sent(model, 2), "did 2", "!did 1")
 	})
 }
 
@@ -82,33 +84,33 @@ func TestAResumeRedoesOnlyFailedAndSkippedSubtasks(t *testing.T) {
 	planner, steady, flaky := llmtest.Script(plan("1 a", "2 b", "3 a 2")), doer(), llmtest.Script(llmtest.Fail(llm.ErrQuota), say("did 2"))
 	thread := plannerOf(planner, workerOf("a", steady), workerOf("b", flaky))
 	r := run(t, thread, agent.Say("go"))
-	equal(t, answerOf(t, r).Limit, llm.LimitFailed)
-	equal(t, r.Values().Results["2"].Status, agent.SubtaskFailed)
-	equal(t, r.Values().Results["3"].Status, agent.SubtaskSkipped)
-	has(t, r.Values().FinalOutput, "did 1", "Failed: ", "out of credit", "Skipped: it needs the subtask 2")
+	expect.Equal(t, answerOf(t, r).Limit, llm.LimitFailed)
+	expect.Equal(t, r.Values().Results["2"].Status, agent.SubtaskFailed)
+	expect.Equal(t, r.Values().Results["3"].Status, agent.SubtaskSkipped)
+	expect.Has(t, r.Values().FinalOutput, "did 1", "Failed: ", "out of credit", "Skipped: it needs the subtask 2")
 
 	r = run(t, thread, nil)
-	equal(t, answerOf(t, r).Limit, "")
-	has(t, r.Values().FinalOutput, "did 1", "did 2", "did 3", "!Failed")
-	equal(t, len(steady.Requests()), 2)
+	expect.Equal(t, answerOf(t, r).Limit, "")
+	expect.Has(t, r.Values().FinalOutput, "did 1", "did 2", "did 3", "!Failed")
+	expect.Equal(t, len(steady.Requests()), 2)
 }
 
 func TestAReportEndsWithItsNoteOnce(t *testing.T) {
 	thread := plannerOf(always(plan("1 a")), workerOf("a", doer()))
 	r := runWith(t, thread, agent.Say("go"), weft.RunOptions{Budget: weft.Budget{Calls: 1}})
-	equal(t, answerOf(t, r).Limit, llm.LimitCalls)
-	equal(t, strings.Count(r.Values().FinalOutput, "Stopped early"), 1)
+	expect.Equal(t, answerOf(t, r).Limit, llm.LimitCalls)
+	expect.Equal(t, strings.Count(r.Values().FinalOutput, "Stopped early"), 1)
 }
 
 func TestAPlannerEndsCleanlyInsideItsBudget(t *testing.T) {
 	thread := plannerOf(always(plan("1 a", "2 a 1", "3 a 2")), workerOf("a", doer()))
 	r := runWith(t, thread, agent.Say("go"), weft.RunOptions{Budget: weft.Budget{Calls: 2}})
-	equal(t, answerOf(t, r).Limit, llm.LimitCalls)
-	has(t, r.Values().FinalOutput, "did 1", "Failed", "Skipped")
+	expect.Equal(t, answerOf(t, r).Limit, llm.LimitCalls)
+	expect.Has(t, r.Values().FinalOutput, "did 1", "Failed", "Skipped")
 	r = runWith(t, thread, nil, weft.RunOptions{Budget: weft.Budget{Calls: 4}})
-	equal(t, answerOf(t, r).Limit, "")
-	equal(t, r.Usage.Calls, 4)
-	has(t, answerOf(t, runWith(t, thread, agent.Say("again"), weft.RunOptions{Budget: weft.Budget{Tokens: 10}})).Content, "No plan was made", "token budget")
+	expect.Equal(t, answerOf(t, r).Limit, "")
+	expect.Equal(t, r.Usage.Calls, 4)
+	expect.Has(t, answerOf(t, runWith(t, thread, agent.Say("again"), weft.RunOptions{Budget: weft.Budget{Tokens: 10}})).Content, "No plan was made", "token budget")
 }
 
 func TestAPersonApprovesEditsOrRejectsThePlan(t *testing.T) {
@@ -116,13 +118,19 @@ func TestAPersonApprovesEditsOrRejectsThePlan(t *testing.T) {
 		"did 1": agent.Approve(), "did 7": agent.Edit([]byte(plan("7 a").Text)), "nothing ran. too dear": agent.Reject("too dear"),
 	} {
 		worker := doer()
-		thread := threadOf(must(agent.NewPlanner(agent.PlannerConfig{
+		thread := threadOf(expect.Must(agent.NewPlanner(agent.PlannerConfig{
 			Model: llmtest.Script(plan("1 a")), Workers: []agent.Worker{workerOf("a", worker)}, ApprovePlan: true,
 		})))
-		has(t, string(run(t, thread, agent.Say("go")).Interrupts[0].Value), `"subtasks"`, `"stage":"plan"`)
+		expect.Has(t, string(run(t, thread, agent.Say("go")).Interrupts[0].Value), `"subtasks"`, `"stage":"plan"`)
 		_, err := thread.Invoke(t.Context(), weft.Resume(agent.Edit([]byte(plan("1 intern").Text))), nil)
-		has(t, err, `"intern" is unknown`)
-		equal(t, len(worker.Requests()), 0)
-		has(t, answerOf(t, run(t, thread, weft.Resume(decision))).Content, want)
+		expect.Has(t, err, `"intern" is unknown`)
+		expect.Equal(t, len(worker.Requests()), 0)
+		expect.Has(t, answerOf(t, run(t, thread, weft.Resume(decision))).Content, want)
 	}
+}
+
+func TestAPlanAsASmallModelWritesItCostsNoSecondCall(t *testing.T) {
+	planner := llmtest.Script(say(`Here: [{"id":1,"description":"do 1","assignee":"A"},{"id":2,"description":"do 2","assignee":"a","depends_on":1}]`))
+	r := run(t, plannerOf(planner, workerOf("a", doer())), agent.Say("go"))
+	expect.Equal(t, fmt.Sprint(r.Values().Plan), "[{1 do 1 a []} {2 do 2 a [1]}]")
 }

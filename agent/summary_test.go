@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"
@@ -16,7 +17,7 @@ import (
 )
 
 func summarizing(model llm.Model, opts agent.SummaryOptions) *weft.Thread[agent.State] {
-	return threadOf(must(agent.New(agent.Config{
+	return threadOf(expect.Must(agent.New(agent.Config{
 		Name: "bot", Model: model, Tools: []*tool.Tool{searchTool()}, MaxCalls: -1, Middleware: []agent.Middleware{agent.Summary(&opts)},
 	})))
 }
@@ -54,16 +55,16 @@ func TestASummaryShortensTheRequestButNotTheTranscriptOrTheStream(t *testing.T) 
 	thread := summarizing(overHTTP(t, model), agent.SummaryOptions{Threshold: 2000, Model: summarizer})
 	var stream string
 	r := runWith(t, thread, weft.Update(agent.Messages.Append(llm.System("Rules."))).And(talk("m", 39)), streamed(&stream))
-	equal(t, len(messagesOf(r)), 41)
-	equal(t, stream, "bot:hi|")
-	equal(t, r.Usage.Calls, 2)
-	has(t, sent(model, 0), "system: Rules.", "SUMMARY", "m38.", "!m20.")
+	expect.Equal(t, len(messagesOf(r)), 41)
+	expect.Equal(t, stream, "bot:hi|")
+	expect.Equal(t, r.Usage.Calls, 2)
+	expect.Has(t, sent(model, 0), "system: Rules.", "SUMMARY", "m38.", "!m20.")
 
-	equal(t, run(t, thread, agent.Say("more")).Usage.Calls, 1)
-	has(t, sent(model, 1), "SUMMARY", "!m20.")
+	expect.Equal(t, run(t, thread, agent.Say("more")).Usage.Calls, 1)
+	expect.Has(t, sent(model, 1), "SUMMARY", "!m20.")
 	run(t, thread, talk("n", 30))
-	has(t, sent(summarizer, 1), "SUMMARY", "m38.", "!m20.")
-	has(t, sent(model, 2), "SECOND", "!SUMMARY")
+	expect.Has(t, sent(summarizer, 1), "SUMMARY", "m38.", "!m20.")
+	expect.Has(t, sent(model, 2), "SECOND", "!SUMMARY")
 }
 
 func TestAFailedSummaryLosesNothing(t *testing.T) {
@@ -72,10 +73,10 @@ func TestAFailedSummaryLosesNothing(t *testing.T) {
 	thread := summarizing(model, agent.SummaryOptions{Threshold: 1400, Model: llm.WithPolicy(summarizer, llm.Policy{Attempts: 1})})
 	before := show(messagesOf(run(t, thread, talk("m", 30))))
 	after := messagesOf(run(t, thread, talk("n", 30)))
-	equal(t, len(summarizer.Requests()), 2)
-	equal(t, len(after), 62)
-	has(t, show(after), before)
-	has(t, sent(model, 1), "FIRST", "m29.", "n0.", "n29.", "!rate limited")
+	expect.Equal(t, len(summarizer.Requests()), 2)
+	expect.Equal(t, len(after), 62)
+	expect.Has(t, show(after), before)
+	expect.Has(t, sent(model, 1), "FIRST", "m29.", "n0.", "n29.", "!rate limited")
 }
 
 func TestTheCutNeverPartsACallFromItsResults(t *testing.T) {
@@ -95,7 +96,7 @@ func TestTheCutNeverPartsACallFromItsResults(t *testing.T) {
 			t.Fatalf("keeping %d tokens sent:\n%s", keep, text)
 		}
 	}
-	equal(t, len(outcomes), 2)
+	expect.Equal(t, len(outcomes), 2)
 }
 
 func TestOneLongTurnIsSummarizedWithItsRequest(t *testing.T) {
@@ -106,9 +107,9 @@ func TestOneLongTurnIsSummarizedWithItsRequest(t *testing.T) {
 		}
 		return call("search", fmt.Sprintf(`{"q":"%d"}`, n))
 	})
-	equal(t, len(messagesOf(run(t, summarizing(model, agent.SummaryOptions{Threshold: 400, Model: summarizer}), agent.Say("find the tea")))), 82)
-	has(t, sent(summarizer, 0), "find the tea")
-	has(t, sent(model, -1), "user: find the tea", "got 40", "!got 1\n")
+	expect.Equal(t, len(messagesOf(run(t, summarizing(model, agent.SummaryOptions{Threshold: 400, Model: summarizer}), agent.Say("find the tea")))), 82)
+	expect.Has(t, sent(summarizer, 0), "find the tea")
+	expect.Has(t, sent(model, -1), "user: find the tea", "got 40", "!got 1\n")
 }
 
 func TestAnOverflowCompactsAndTriesAgain(t *testing.T) {
@@ -116,8 +117,8 @@ func TestAnOverflowCompactsAndTriesAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			model := always(say("hi"))
 			r := run(t, summarizing(overHTTP(t, small(1000, model)), agent.SummaryOptions{}), talk("m", messages))
-			equal(t, len(messagesOf(r)), messages+1)
-			has(t, sent(model, -1), "A summary", fmt.Sprintf("m%d.", messages-1))
+			expect.Equal(t, len(messagesOf(r)), messages+1)
+			expect.Has(t, sent(model, -1), "A summary", fmt.Sprintf("m%d.", messages-1))
 		})
 	}
 }
@@ -126,17 +127,17 @@ func TestAnOverflowByOneResultShortensItWithoutASummary(t *testing.T) {
 	model := llmtest.Script(say("ok"))
 	c := llm.ToolCall{ID: "c", Name: "search", Arguments: "{}"}
 	run(t, summarizing(small(1000, model), agent.SummaryOptions{}), weft.Update(agent.Messages.Append(llm.User("hi"), llm.Assistant("", c), llm.ToolResult(c, filler(5000)))))
-	has(t, sent(model, 0), "user: hi", "[…]")
+	expect.Has(t, sent(model, 0), "user: hi", "[…]")
 }
 
 func TestAnOverflowThatNothingMendsIsAnError(t *testing.T) {
 	_, err := summarizing(small(100, always(say("hi"))), agent.SummaryOptions{}).Invoke(t.Context(), agent.Say(filler(500)), nil)
-	equal(t, errors.Is(err, llm.ErrContextOverflow), true)
+	expect.Equal(t, errors.Is(err, llm.ErrContextOverflow), true)
 }
 
 func TestASummaryLeavesTheLastCallOfABudgetToTheAnswer(t *testing.T) {
 	r := runWith(t, summarizing(llmtest.Script(say("the answer")), agent.SummaryOptions{Threshold: 500}), talk("m", 30), weft.RunOptions{Budget: weft.Budget{Calls: 1}})
-	has(t, answerOf(t, r).Content, "the answer")
+	expect.Has(t, answerOf(t, r).Content, "the answer")
 }
 
 func TestFactsAreKeptPerOwnerAcrossThreads(t *testing.T) {
@@ -148,12 +149,12 @@ func TestFactsAreKeptPerOwnerAcrossThreads(t *testing.T) {
 		}
 		return messagesOf(r)[2].Content, nil
 	}
-	equal(t, must(use(db, key, call("remember", `{"fact":"用户住在成都"}`).Call("remember", `{"fact":"用户住在成都"}`))), "Remembered.")
-	equal(t, strings.Count(must(use(db, weft.Key{Owner: "alice", ID: "2"}, call("recall", `{"query":"成都"}`))), "用户住在成都"), 1)
-	has(t, must(use(db, weft.Key{Owner: "alice", ID: "3"}, call("recall", `{"query":"home"}`))), "The newest are", "成都")
-	has(t, must(use(db, weft.Key{Owner: "bob", ID: "t"}, call("recall", `{}`))), "Nothing is remembered")
+	expect.Equal(t, expect.Must(use(db, key, call("remember", `{"fact":"用户住在成都"}`).Call("remember", `{"fact":"用户住在成都"}`))), "Remembered.")
+	expect.Equal(t, strings.Count(expect.Must(use(db, weft.Key{Owner: "alice", ID: "2"}, call("recall", `{"query":"成都"}`))), "用户住在成都"), 1)
+	expect.Has(t, expect.Must(use(db, weft.Key{Owner: "alice", ID: "3"}, call("recall", `{"query":"home"}`))), "The newest are", "成都")
+	expect.Has(t, expect.Must(use(db, weft.Key{Owner: "bob", ID: "t"}, call("recall", `{}`))), "Nothing is remembered")
 	_, err := use(noItems{db}, weft.Key{ID: "4"}, call("recall", `{}`))
-	equal(t, errors.Is(err, errDisk), true)
+	expect.Equal(t, errors.Is(err, errDisk), true)
 }
 
 type noItems struct{ store.Store }

@@ -79,11 +79,12 @@ type SupervisorConfig struct {
 // NewSupervisor returns a graph in which a supervisor only routes, and workers
 // always return to it. When it picks [Finish], the last worker's result is the
 // answer. The cap on handoffs, the budget, and a repeat that makes no progress
-// end the turn with that same answer, a note, and its Limit set.
+// end the turn with that same answer, a note, and its Limit set. After the
+// first two, a run with a nil input and a higher limit goes on.
 func NewSupervisor(cfg SupervisorConfig) (*weft.App[SupervisorState], error) {
 	cfg.Name, cfg.Workers = cmp.Or(cfg.Name, "team"), slices.Clone(cfg.Workers)
 	cfg.MaxHandoffs, cfg.ContextTokens = cmp.Or(cfg.MaxHandoffs, 3), cmp.Or(cfg.ContextTokens, defaultContextTokens)
-	err := checkWorkers(cfg.Workers, SupervisorNode, nodeBegin, Finish)
+	err := checkWorkers(cfg.Workers, SupervisorNode, nodeBegin, nodeResume, Finish)
 	if cfg.Model == nil && cfg.Router == nil {
 		err = errors.Join(err, errors.New("it needs a Model or a Router"))
 	}
@@ -103,13 +104,17 @@ func NewSupervisor(cfg SupervisorConfig) (*weft.App[SupervisorState], error) {
 	g.Node(nodeBegin, func(context.Context, SupervisorState) (*weft.Command, error) {
 		return weft.Update(assignments.Overwrite(nil), teamRoute.Set(Route{})), nil
 	})
-	g.Node(SupervisorNode, t.supervise).With(weft.NodeOptions{Destinations: append(workerNames(cfg.Workers), weft.End)})
+	g.Node(SupervisorNode, t.supervise).With(weft.NodeOptions{Destinations: append(workerNames(cfg.Workers), nodeResume, weft.End)})
 	g.Edge(weft.Start, nodeBegin)
 	g.Edge(nodeBegin, SupervisorNode)
 	for _, w := range cfg.Workers {
 		g.Node(w.Name, func(ctx context.Context, s SupervisorState) (*weft.Command, error) { return t.assign(ctx, w, s) })
 		g.Edge(w.Name, SupervisorNode)
 	}
+	g.Node(nodeResume, func(_ context.Context, s SupervisorState) (*weft.Command, error) {
+		return weft.Update(teamMessages.Append(markResumed(s.Messages)...)), nil
+	}).With(resumeOptions())
+	g.Edge(nodeResume, SupervisorNode)
 	return g.Compile()
 }
 
@@ -144,14 +149,17 @@ func (t team) supervise(ctx context.Context, s SupervisorState) (*weft.Command, 
 	var limit llm.Limit
 	switch n := len(s.Assignments); {
 	case route.Next == Finish:
-	case n > 0 && s.Assignments[n-1].Worker == route.Next && sameWords(s.Assignments[n-1].Task, route.Task):
+	case n > 0 && s.Assignments[n-1].Worker == route.Next && sameWords(s.Assignments[n-1].Task, route.Task) &&
+		(s.Assignments[n-1].Limit == "" || !justResumed(s.Messages)): // what was cut short may be given again
 		limit = llm.LimitRepeat
 	case n >= t.MaxHandoffs:
 		limit = llm.LimitHandoffs
 	default:
 		return weft.Update(teamRoute.Set(route)).Goto(route.Next), nil
 	}
-	s.Route = route
+	if limit == "" {
+		s.Route = route
+	}
 	return t.finish(ctx, s, limit)
 }
 
@@ -161,7 +169,13 @@ func sameWords(a, b string) bool {
 
 // finish ends the turn with the best answer that there is.
 func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*weft.Command, error) {
-	l := languageOf(ctx, s.Messages)
+	l, next := languageOf(ctx, s.Messages), weft.End
+	// Only the team's own gates can be raised, and a circle stays one.
+	if limit != "" && limit != llm.LimitRepeat {
+		if next = nodeResume; justResumed(s.Messages) && s.Route.Next == Finish {
+			return nil, errNoRoom(limit)
+		}
+	}
 	if limit != "" {
 		s.Route = Route{Next: Finish, Reason: limitNote(l, limit)}
 	}
@@ -184,7 +198,7 @@ func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*
 		answer.Content = cmp.Or(answer.Content, bestSoFar(l, nil))
 		answer = limited(l, answer, limit)
 	}
-	return weft.Update(teamMessages.Append(answer), teamRoute.Set(s.Route)).Goto(weft.End), nil
+	return weft.Update(teamMessages.Append(answer), teamRoute.Set(s.Route)).Goto(next), nil
 }
 
 // answerAlone answers a request that needed no worker, such as a greeting.

@@ -44,7 +44,7 @@ type SwarmConfig struct {
 func NewSwarm(cfg SwarmConfig) (*weft.App[State], error) {
 	g := weft.New(Messages)
 	g.Name, g.Budget = cmp.Or(cfg.Name, "swarm"), cfg.Budget
-	if err := checkWorkers(cfg.Workers); err != nil {
+	if err := checkWorkers(cfg.Workers, nodeResume); err != nil {
 		return nil, fmt.Errorf("agent %s: %w", g.Name, err)
 	}
 	names := workerNames(cfg.Workers)
@@ -57,15 +57,22 @@ func NewSwarm(cfg SwarmConfig) (*weft.App[State], error) {
 		byAuthor[author] = w.Name
 		others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == w.Name })
 		g.Subgraph(w.Name, w.Agent).With(weft.NodeOptions{Destinations: others})
-		g.Edge(w.Name, weft.End)
+		g.Route(w.Name, func(_ context.Context, s State) (*weft.Command, error) {
+			return weft.Goto(endOf(s.Messages)), nil
+		}, nodeResume, weft.End)
 	}
-	g.Route(weft.Start, func(_ context.Context, s State) (*weft.Command, error) {
+	toLastAuthor := func(_ context.Context, s State) (*weft.Command, error) {
 		for _, m := range slices.Backward(s.Messages) {
 			if m.Role == llm.RoleAssistant && byAuthor[m.Name] != "" {
 				return weft.Goto(byAuthor[m.Name]), nil
 			}
 		}
 		return weft.Goto(names[0]), nil
-	}, names...)
+	}
+	g.Route(weft.Start, toLastAuthor, names...)
+	g.Node(nodeResume, func(_ context.Context, s State) (*weft.Command, error) {
+		return weft.Update(Messages.Append(markResumed(s.Messages)...)), nil
+	}).With(resumeOptions())
+	g.Route(nodeResume, toLastAuthor, names...)
 	return g.Compile()
 }

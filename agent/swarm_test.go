@@ -7,13 +7,14 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/tool"
 )
 
 func swarmOf(workers ...agent.Worker) *weft.Thread[agent.State] {
-	return threadOf(must(agent.NewSwarm(agent.SwarmConfig{Workers: workers})))
+	return threadOf(expect.Must(agent.NewSwarm(agent.SwarmConfig{Workers: workers})))
 }
 
 func TestAHandoffKeepsItsSiblingsResultAndTheNextTurn(t *testing.T) {
@@ -23,22 +24,22 @@ func TestAHandoffKeepsItsSiblingsResultAndTheNextTurn(t *testing.T) {
 	second.Name = "b"
 	thread := swarmOf(workerOf("a", a, add, agent.Handoff("b", "")), second)
 	r := run(t, thread, agent.Say("go"))
-	has(t, show(messagesOf(r)), "tool: 7\ntool: The conversation is now with b.")
-	has(t, sent(b, 0), "tool: 7", "The task for b: price of X")
-	equal(t, answerOf(t, run(t, thread, agent.Say("more"))).Content, "two")
+	expect.Has(t, show(messagesOf(r)), "tool: 7\ntool: The conversation is now with b.")
+	expect.Has(t, sent(b, 0), "tool: 7", "The task for b: price of X")
+	expect.Equal(t, answerOf(t, run(t, thread, agent.Say("more"))).Content, "two")
 }
 
 func TestAgentsThatPassTheBuckAreStopped(t *testing.T) {
 	thread := swarmOf(workerOf("a", always(call("transfer_to_b", `{}`)), agent.Handoff("b", "")),
 		workerOf("b", always(call("transfer_to_a", `{}`)), agent.Handoff("a", "")))
 	r := run(t, thread, agent.Say("go"))
-	equal(t, answerOf(t, r).Limit, llm.LimitRepeat)
-	equal(t, r.Usage.Calls, 6)
+	expect.Equal(t, answerOf(t, r).Limit, llm.LimitRepeat)
+	expect.Equal(t, r.Usage.Calls, 6)
 }
 
 func TestASwarmNeedsNamedAgents(t *testing.T) {
 	_, err := agent.NewSwarm(agent.SwarmConfig{Workers: []agent.Worker{{Name: "a", Agent: loopOf(drafts())}}})
-	has(t, err, "worker a needs a Name")
+	expect.Has(t, err, "worker a needs a Name")
 }
 
 func TestTwoDelegationsInOneTurnOverlapAndBothComeBack(t *testing.T) {
@@ -49,13 +50,13 @@ func TestTwoDelegationsInOneTurnOverlapAndBothComeBack(t *testing.T) {
 	}
 	check := func(t *testing.T, app *weft.App[agent.State], boss *llmtest.Model) {
 		r := run(t, threadOf(app), agent.Say("go"))
-		has(t, sent(boss, 1), "from a", "from b")
-		equal(t, r.Usage.Calls, 4)
+		expect.Has(t, sent(boss, 1), "from a", "from b")
+		expect.Equal(t, r.Usage.Calls, 4)
 	}
 	synctest.Test(t, func(t *testing.T) {
 		a, b := pair()
 		boss := llmtest.Script(call("a", `{"task":"x"}`).Call("b", `{"task":"y"}`), say("both"))
-		check(t, loopOf(boss, must(a.Tool()), must(b.Tool())), boss)
+		check(t, loopOf(boss, expect.Must(a.Tool()), expect.Must(b.Tool())), boss)
 
 		a, b = pair()
 		boss = llmtest.Script(call("transfer_to_a", `{}`).Call("transfer_to_b", `{}`), say("both"))
@@ -67,6 +68,6 @@ func TestTwoDelegationsInOneTurnOverlapAndBothComeBack(t *testing.T) {
 			g.Subgraph(w.Name, w.Agent)
 			g.Edge(w.Name, "boss")
 		}
-		check(t, must(g.Compile()), boss)
+		check(t, expect.Must(g.Compile()), boss)
 	})
 }

@@ -79,11 +79,11 @@ func workerOf(ctx context.Context) string {
 	return name
 }
 
-// do runs the worker, inside the calling node, on a conversation of one message,
+// do runs the worker, inside the calling node, on a conversation of its own,
 // and returns its answer. Its tool traffic stays in its own part of the log.
-func (w Worker) do(ctx context.Context, l lang.Language, brief llm.Message) (llm.Message, error) {
+func (w Worker) do(ctx context.Context, l lang.Language, input ...llm.Message) (llm.Message, error) {
 	ctx = context.WithValue(llm.Aside(lang.With(ctx, l)), workerKey{}, w.Name)
-	result, err := w.Agent.Untyped().Invoke(ctx, weft.Update(Messages.Append(brief)), nil)
+	result, err := w.Agent.Untyped().Invoke(ctx, weft.Update(Messages.Append(input...)), nil)
 	if err != nil {
 		return llm.Message{}, err
 	}

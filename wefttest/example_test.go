@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/wefttest"
 )
@@ -32,7 +33,7 @@ func ExampleNode() {
 
 func ExampleReplay() {
 	t := new(spy) // in a test, its *testing.T
-	folder := must(os.MkdirTemp("", "weft"))
+	folder := expect.Must(os.MkdirTemp("", "weft"))
 	defer os.RemoveAll(folder)
 	file := filepath.Join(folder, "everest.jsonl")
 	wefttest.Run(t, newTeam(teamConfig{}), agent.Say("珠峰多高？"), nil).Export(file)

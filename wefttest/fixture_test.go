@@ -11,18 +11,12 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/wefttest"
 )
-
-func must[V any](v V, err error) V {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // fakeModel plays the supervisor and both workers, by what it is asked.
 func fakeModel() llm.Model {
@@ -67,11 +61,11 @@ func searchTool(onSearch func()) *tool.Tool {
 
 func newTeam(c teamConfig) *weft.App[agent.SupervisorState] {
 	model := cmp.Or(c.model, fakeModel())
-	researcher := must(agent.New(agent.Config{
+	researcher := expect.Must(agent.New(agent.Config{
 		Name: "researcher", Model: model, Instructions: "You research.", Tools: []*tool.Tool{searchTool(c.onSearch)}, Middleware: c.middleware,
 	}))
-	writer := must(agent.New(agent.Config{Name: "writer", Model: model, Instructions: cmp.Or(c.writer, "You write.\nBe brief.")}))
-	return must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Router: c.router, Workers: []agent.Worker{
+	writer := expect.Must(agent.New(agent.Config{Name: "writer", Model: model, Instructions: cmp.Or(c.writer, "You write.\nBe brief.")}))
+	return expect.Must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Router: c.router, Workers: []agent.Worker{
 		{Name: "researcher", Description: "finds facts", Agent: researcher},
 		{Name: "writer", Description: "writes the answer", Agent: writer},
 	}}))

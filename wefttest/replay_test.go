@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/llm/openai"
@@ -19,7 +20,7 @@ func recordTeam(t *testing.T, c teamConfig, answers ...any) (teamConfig, string)
 	t.Helper()
 	provider := llmtest.NewServer(fakeModel(), nil)
 	defer provider.Close()
-	c.model = must(openai.New("mock", &llm.ModelOptions{BaseURL: provider.URL, APIKey: "key"}))
+	c.model = expect.Must(openai.New("mock", &llm.ModelOptions{BaseURL: provider.URL, APIKey: "key"}))
 	r := wefttest.Run(t, newTeam(c), agent.Say("珠峰多高？"), nil)
 	for _, answer := range answers {
 		r = r.Then(weft.Resume(answer))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/wefttest"
 )
 
@@ -49,24 +50,24 @@ func TestAnotherPathFailsAndShowsBoth(t *testing.T) {
 	g.Node("also", say("also"))
 	g.Edge("a", "also")
 	failsWith(t, func(t wefttest.T) {
-		wefttest.Run(t, must(g.Compile()), weft.Update(), nil).AssertPath("a", "b")
+		wefttest.Run(t, expect.Must(g.Compile()), weft.Update(), nil).AssertPath("a", "b")
 	}, " got: a → also+b", "want: a → b")
 }
 
 func TestANodeRunsAloneOnItsState(t *testing.T) {
 	g := chain(say("a"), say("b"), say("c"))
 	g.BreakBefore, g.Input = []string{"b"}, []string{}
-	r := wefttest.Node(t, must(g.Compile()), "b", state{Log: []string{"given"}}, nil)
+	r := wefttest.Node(t, expect.Must(g.Compile()), "b", state{Log: []string{"given"}}, nil)
 	r.AssertPath("b")
 	if !slices.Equal(r.Values.Log, []string{"given", "b"}) || !slices.Equal(r.Next, []string{"c"}) {
 		t.Fatalf("the state is %v, and next is %v", r.Values, r.Next)
 	}
-	failsWith(t, func(t wefttest.T) { wefttest.Node(t, must(g.Compile()), "z", state{}, nil) }, `"z"`, "a, b, c")
+	failsWith(t, func(t wefttest.T) { wefttest.Node(t, expect.Must(g.Compile()), "z", state{}, nil) }, `"z"`, "a, b, c")
 }
 
 func TestAnErrorEndsTheTestUnlessItMayFail(t *testing.T) {
 	broken := errors.New("broken")
-	app := must(chain(func(context.Context, state) (*weft.Command, error) { return nil, broken }).Compile())
+	app := expect.Must(chain(func(context.Context, state) (*weft.Command, error) { return nil, broken }).Compile())
 	failsWith(t, func(t wefttest.T) { wefttest.Run(t, app, weft.Update(), nil) }, "node a: broken")
 	if r := wefttest.Node(t, app, "a", state{}, &wefttest.Options{MayFail: true}); !errors.Is(r.Err, broken) {
 		t.Fatalf("the error is %v", r.Err)
@@ -74,7 +75,7 @@ func TestAnErrorEndsTheTestUnlessItMayFail(t *testing.T) {
 }
 
 func TestANodeThatChangesItsStateIsCaught(t *testing.T) {
-	app := must(chain(say("a"), func(_ context.Context, s state) (*weft.Command, error) {
+	app := expect.Must(chain(say("a"), func(_ context.Context, s state) (*weft.Command, error) {
 		s.Log[0] = "changed"
 		return nil, nil
 	}).Compile())
@@ -91,7 +92,7 @@ func TestATeamResumesFromEveryCrash(t *testing.T) {
 func TestCrashCatchesWhatLivesInMemory(t *testing.T) {
 	build := func() *weft.App[state] {
 		remembered := "lost"
-		return must(chain(
+		return expect.Must(chain(
 			func(context.Context, state) (*weft.Command, error) { remembered = "kept"; return nil, nil },
 			func(ctx context.Context, s state) (*weft.Command, error) { return say(remembered)(ctx, s) },
 		).Compile())
@@ -102,7 +103,7 @@ func TestCrashCatchesWhatLivesInMemory(t *testing.T) {
 func TestCrashCatchesACallThatIsPaidForTwice(t *testing.T) {
 	var clock atomic.Int64
 	build := func() *weft.App[state] {
-		return must(chain(func(ctx context.Context, _ state) (*weft.Command, error) {
+		return expect.Must(chain(func(ctx context.Context, _ state) (*weft.Command, error) {
 			_, err := weft.Record(ctx, "pay", fmt.Sprint("at ", clock.Add(1)), func(context.Context) (bool, error) { return true, nil })
 			return nil, err
 		}).Compile())
