@@ -62,7 +62,7 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	settings := file.Server()
 	cfg := server.Config{
 		Context: p.cfg.Context, Hosts: settings.Hosts, Origins: settings.Origins, UserSettings: settings.UserSettings,
-		WebhookAllow: settings.WebhookAllow, NoStudio: settings.NoStudio,
+		WebhookAllow: settings.WebhookAllow, NoStudio: settings.NoStudio, MergeApprovals: settings.MergeApprovals,
 		NoWork: flags.role == "api", NoAPI: flags.role == "worker", Lease: flags.lease,
 		Limits: server.Limits(settings.Limits), Retention: server.Retention(settings.Retention),
 		Logger: slog.New(slog.NewTextHandler(p.stderr, nil)),

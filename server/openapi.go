@@ -8,8 +8,10 @@ import (
 	"github.com/weft/weft/internal/wire"
 )
 
-// openAPI describes the table of routes.
-func (q *request) openAPI() (any, error) {
+func (q *request) openAPI() (any, error) { return q.document() }
+
+// describeRoutes returns the OpenAPI document of the table of routes.
+func describeRoutes() (any, error) {
 	paths := map[string]wire.Object{}
 	for _, r := range routes() {
 		method, path, _ := strings.Cut(r.pattern, " ")

@@ -6,15 +6,12 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weft/weft/internal/frames"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/internal/wire"
-	"github.com/weft/weft/store"
 )
 
 // commandBody is a command of the thread protocol.
@@ -39,7 +36,11 @@ func (q *request) command() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := wire.Object{"type": "error", "id": b.ID, "meta": wire.Object{"thread_id": key.ID, "applied_through_seq": max(0, (seq+1)*frames.Stride-1) * min(seq, 1)}}
+	var applied int64
+	if seq > 0 {
+		applied = frames.LastID(seq)
+	}
+	reply := wire.Object{"type": "error", "id": b.ID, "meta": wire.Object{"thread_id": key.ID, "applied_through_seq": applied}}
 	handle := map[string]func(json.RawMessage) (wire.Object, error){
 		"run.start": q.startCommand, "input.respond": q.respondCommand, "state.get": q.stateCommand,
 		"state.listCheckpoints": q.checkpointsCommand, "state.fork": q.forkCommand,
@@ -201,128 +202,4 @@ func (q *request) forkCommand(params json.RawMessage) (wire.Object, error) {
 		result["thread_id"] = t.Key.ID
 	}
 	return result, err
-}
-
-// subscription asks for the thread protocol's events.
-type subscription struct {
-	frames.Filter
-	Since *int64 `json:"since,omitempty"`
-}
-
-// startGrace is how long Python's watcher is kept from the end of an earlier run.
-const startGrace = 300 * time.Millisecond
-
-// currentRun returns the run that a watcher of the Python SDK is meant for, or "".
-//
-// The watcher takes the first end that it sees for that of its own run. On a
-// thread with a history it must therefore be sent the newest run alone, and as it
-// is opened side by side with run.start, that run may be yet to come.
-func (q *request) currentRun(key store.Key) (string, error) {
-	news, stop := q.runs.Watch(key)
-	defer stop()
-	grace := time.NewTimer(startGrace)
-	defer grace.Stop()
-	for waited := false; ; {
-		newest, err := q.runs.Runs(q.ctx, key, "", 1, 0)
-		if err != nil || len(newest) == 0 {
-			return "", err
-		}
-		if !newest[0].Status.Ended() || waited {
-			return newest[0].ID, nil
-		}
-		select {
-		case <-news:
-		case <-grace.C:
-			waited = true
-		case <-q.ctx.Done():
-			return "", q.ctx.Err()
-		}
-	}
-}
-
-// subscribeTime is how long the JS client gets, on a new stream, before it hears
-// that a run is over. It subscribes to more channels after run.start, and ends
-// them all, still empty, if the end overtakes them on the first stream.
-const subscribeTime = 400 * time.Millisecond
-
-// linger sends what is buffered, and waits until then.
-func (q *request) linger(out *sender, then time.Time) {
-	if wait := min(time.Until(then), subscribeTime); wait > 0 && out.flush() == nil {
-		select {
-		case <-time.After(wait):
-		case <-q.ctx.Done():
-		}
-	}
-}
-
-// streamEvents replays a thread's events and follows it. The thread need not
-// exist yet, as some clients subscribe before their first run.
-func (q *request) streamEvents() (any, error) {
-	var b subscription
-	if err := q.decode(&b); err != nil {
-		return nil, err
-	}
-	if len(b.Channels) == 0 || len(b.Channels) > 100 || len(b.Namespaces) > 1000 {
-		return nil, invalid("channels must name some of %v", frames.Channels)
-	}
-	for _, channel := range b.Channels {
-		if name, _, _ := strings.Cut(channel, ":"); !slices.Contains(frames.Channels, name) {
-			return nil, invalid("the channel %.40q is unknown; use any of %v", channel, frames.Channels)
-		}
-	}
-	key := q.key(q.r.PathValue("thread_id"))
-	var since int64
-	if b.Since != nil {
-		since = *b.Since
-	}
-	seq, err := q.runs.Rewind(q.ctx, key, since/frames.Stride)
-	if err != nil {
-		return nil, err
-	}
-	translator := &frames.Protocol{States: q.states(key), Python: strings.HasPrefix(q.r.UserAgent(), "langgraph-sdk-py")}
-	var skipTo string
-	var newest int64
-	if translator.Python && b.Since == nil && slices.Equal(b.Channels, []string{"lifecycle", "input"}) {
-		if skipTo, err = q.currentRun(key); skipTo != "" {
-			newest, err = q.runs.LastSeq(q.ctx, key)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	out, opened := q.events(), time.Now().UnixMilli()
-	return q.follow(out, &runs.Run{Key: key}, seq, func(e runs.Event) error {
-		if e.RunID == skipTo {
-			newest = 0
-		} else if e.Seq != 0 && e.Seq <= newest {
-			return nil
-		}
-		for _, frame := range translator.Translate(e) {
-			if frame.ID <= since || !b.Passes(frame) {
-				continue
-			}
-			data, err := frame.Data()
-			if err != nil {
-				return err
-			} else if data == nil {
-				continue
-			}
-			params := wire.Object{"namespace": append([]string{}, frame.Path...), "timestamp": frame.At, "data": data}
-			if frame.Node != "" {
-				params["node"] = frame.Node
-			}
-			id := strconv.FormatInt(frame.ID, 10)
-			if frame.Name == "lifecycle" && len(frame.Path) == 0 {
-				id = "synth:" + e.RunID + ":" + id // this is how the React hook learns whose start or end it is
-				if e.Kind == runs.Ended && !translator.Python {
-					q.linger(out, time.UnixMilli(min(opened, e.At)).Add(subscribeTime))
-				}
-			}
-			event := wire.Object{"type": "event", "event_id": id, "seq": frame.ID, "method": frame.Name, "params": params}
-			if err := out.event(frame.Name, frame.ID, event); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }

@@ -284,18 +284,21 @@ func refusalOf(err error) *runs.Refusal {
 	if errors.Is(err, database.ErrUnavailable) { // its text has the database's address
 		return &runs.Refusal{Status: http.StatusServiceUnavailable, Text: "the database does not answer; try again"}
 	}
-	for status, kinds := range map[int][]error{
-		http.StatusConflict: {store.ErrStale, weft.ErrVersion},
-		http.StatusUnprocessableEntity: {
-			store.ErrInvalid, weft.ErrBadWrite, weft.ErrBadRoute, weft.ErrUnknownNode, weft.ErrUnknownKey, weft.ErrAmbiguous, weft.ErrConflict,
-		},
-		http.StatusNotFound: {store.ErrNotFound},
-	} {
-		if slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
-			return &runs.Refusal{Status: status, Text: strings.TrimPrefix(err.Error(), "weft: ")}
-		}
+	is := func(kinds ...error) bool {
+		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 	}
-	return &runs.Refusal{Status: http.StatusInternalServerError, Text: err.Error()}
+	refusal := &runs.Refusal{Text: strings.TrimPrefix(err.Error(), "weft: ")}
+	switch {
+	case is(store.ErrStale, weft.ErrVersion):
+		refusal.Status = http.StatusConflict
+	case is(store.ErrInvalid, weft.ErrBadWrite, weft.ErrBadRoute, weft.ErrUnknownNode, weft.ErrUnknownKey, weft.ErrAmbiguous, weft.ErrConflict):
+		refusal.Status = http.StatusUnprocessableEntity
+	case is(store.ErrNotFound):
+		refusal.Status = http.StatusNotFound
+	default:
+		refusal.Status = http.StatusInternalServerError
+	}
+	return refusal
 }
 
 // fail answers with an error, in the shape that both SDKs read.

@@ -151,8 +151,10 @@ func (s *Server) newMux() *http.ServeMux {
 			}
 		}))
 	}
-	mux.HandleFunc("GET /{$}", s.serveFile)
-	mux.HandleFunc("GET /static/{file...}", s.serveFile)
+	if !s.cfg.NoAPI {
+		mux.HandleFunc("GET /{$}", s.serveFile)
+		mux.HandleFunc("GET /static/{file...}", s.serveFile)
+	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, runs.Refuse(http.StatusNotFound, "there is no route %s %.200s; /openapi.json lists them", r.Method, r.URL.Path))
 	})

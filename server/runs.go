@@ -141,7 +141,7 @@ func (q *request) output(run *runs.Run, err error) wire.Object {
 	case runs.IsNotFound(err):
 		failure.Message = "the run was rolled back, or its thread deleted"
 	case err != nil:
-		failure.Message = err.Error()
+		failure.Message = refusalOf(err).Text
 	case run.Outcome.Failure != nil:
 		failure = run.Outcome.Failure
 	default:
@@ -151,7 +151,7 @@ func (q *request) output(run *runs.Run, err error) wire.Object {
 		}
 		out := wire.Values(values)
 		if run.Outcome.Paused {
-			out["__interrupt__"] = wire.Interrupts(run.Outcome.Interrupts)
+			out["__interrupt__"] = wire.Interrupts(q.merged(run.Outcome.Interrupts))
 		}
 		return out
 	}

@@ -15,6 +15,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -53,6 +54,9 @@ type Config struct {
 	// UserSettings are the keys of a run's context and configurable that a user
 	// who is not a developer may set. See [SettingsOf].
 	UserSettings []string
+	// MergeApprovals lists the approvals that are open at once as one interrupt,
+	// for clients that answer without an id, as agent-chat-ui does.
+	MergeApprovals bool
 	// WebhookAllow lists the private hosts, addresses and ranges that webhooks
 	// may reach.
 	WebhookAllow []string
@@ -124,7 +128,9 @@ type Server struct {
 	gate    *gate
 	metrics *metrics
 	chats   *chatCache
-	issuer  atomic.Pointer[oidc.Provider]
+	// document is made once, as anyone may ask for it.
+	document func() (any, error)
+	issuer   atomic.Pointer[oidc.Provider]
 }
 
 // New starts a server, which goes on with the runs that the database holds. It
@@ -144,7 +150,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("server: WebhookAllow: %w", err)
 	}
-	s := &Server{cfg: cfg, gate: newGate(cfg.Limits), chats: newChatCache()}
+	s := &Server{cfg: cfg, gate: newGate(cfg.Limits), chats: newChatCache(), document: sync.OnceValues(describeRoutes)}
 	s.metrics = newMetrics(s)
 	limits := cfg.Limits
 	quota := runs.Quota{QueuedRuns: limits.QueuedRuns, RunningRuns: limits.RunningRuns, DailyTokens: limits.DailyTokens, DailyCost: limits.DailyCost}

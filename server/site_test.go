@@ -36,6 +36,7 @@ var siteAuth = auth.Config{JWTSecret: "a-secret-of-thirty-two-bytes-or-more", Cl
 //	refund N    calls a tool that needs the role manager; 14 is held in it, and 13 after it
 //	mail        calls a tool that the owner confirms
 //	whoami      calls a tool that tells the owner, a claim and the settings
+//	round A B   calls those tools at once
 //	fail        fails
 //	flood       streams 16 MiB
 //
@@ -115,6 +116,10 @@ func (s *site) reply(_ context.Context, req *llm.Request) (r llmtest.Reply) {
 		r = llmtest.Call("refund", `{"amount": `+rest+`}`)
 	case word == "mail" || word == "whoami":
 		r = llmtest.Call(word, "{}")
+	case word == "round":
+		for name := range strings.FieldsSeq(rest) {
+			r = r.Call(name, cmp.Or(map[string]string{"refund": `{"amount": 1}`}[name], "{}"))
+		}
 	case word == "fail":
 		return llmtest.Fail(llm.ErrAuth)
 	case word == "flood":

@@ -54,7 +54,7 @@ func (q *request) showState(ref checkpointRef, subgraphs bool) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return place.State(state, subgraphs), nil
+	return q.wireState(place, state, subgraphs), nil
 }
 
 func (q *request) getState() (any, error) {
@@ -179,7 +179,7 @@ func (q *request) history(b *historyQuery, before string) (any, error) {
 	if g == nil || b.Checkpoint != (checkpointRef{}) { // then there is one at most
 		place, state, err := q.stateAt(t, b.Checkpoint)
 		if err == nil && state.ID != "" && before == "" {
-			states = append(states, place.State(state, false))
+			states = append(states, q.wireState(place, state, false))
 		} else if runs.IsNotFound(err) {
 			err = nil
 		}
@@ -193,7 +193,7 @@ func (q *request) history(b *historyQuery, before string) (any, error) {
 		}
 		for _, state := range list {
 			if before = state.ID; len(states) < page.Limit && runs.Contains(place.Metadata(state.Checkpoint), b.Metadata) {
-				states = append(states, place.State(state, false))
+				states = append(states, q.wireState(place, state, false))
 			}
 		}
 		if err != nil || len(list) < page.Limit || len(states) == page.Limit {

@@ -148,6 +148,10 @@ func (q *request) lastEventID() (id int64, given bool, err error) {
 func (q *request) classic(out *sender, key store.Key, modes []string, subgraphs bool, after int64) func(runs.Event) error {
 	translator := &frames.Classic{ThreadID: key.ID, States: q.states(key)}
 	return func(e runs.Event) error {
+		if e.Kind == runs.Ended {
+			outcome := *e.Outcome
+			outcome.Interrupts, e.Outcome = q.merged(outcome.Interrupts), &outcome
+		}
 		for _, frame := range translator.Translate(e) {
 			id, name := frame.ID, frame.Name
 			if e.Seq == 0 || frame.Mode == frames.End { // it is sent on every connection
@@ -233,7 +237,7 @@ func (q *request) streamThread() (any, error) {
 		if seq, err = q.runs.LastSeq(q.ctx, t.Key); err != nil {
 			return nil, err
 		}
-		after = (seq+1)*frames.Stride - 1
+		after = frames.LastID(seq)
 	}
 	if seq, err = q.runs.Rewind(q.ctx, t.Key, seq); err != nil {
 		return nil, err
@@ -254,7 +258,7 @@ func (q *request) streamThread() (any, error) {
 			}
 			send = q.classic(out, t.Key, run.Modes, run.Subgraphs, after)
 		}
-		last := (e.Seq+1)*frames.Stride - 1
+		last := frames.LastID(e.Seq)
 		if err := send(e); err != nil || e.Kind != runs.Ended || last <= after {
 			return err
 		}

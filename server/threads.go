@@ -113,7 +113,7 @@ func (q *request) describe(t *runs.Thread) (wire.Object, error) {
 	if err != nil {
 		return wireThread(t, nil), err
 	}
-	return wireThread(t, state), nil
+	return wireThread(t, q.arranged(state)), nil
 }
 
 // wireThread returns a thread as the API shows it. state may be nil.
@@ -221,7 +221,7 @@ func (q *request) searchThreads() (any, error) {
 		if !b.wants("values") && !b.wants("interrupts") && len(b.Extract) == 0 {
 			shown = wireThread(t, nil)
 		} else if shown, err = q.describe(t); err != nil { // one thread that cannot be read must not hide the others
-			shown["values"], shown["interrupts"], shown["error"] = nil, wire.Object{}, err.Error()
+			shown["values"], shown["interrupts"], shown["error"] = nil, wire.Object{}, refusalOf(err).Text
 		}
 		if len(b.Extract) > 0 {
 			if shown["extracted"], err = extract(shown, b.Extract); err != nil {

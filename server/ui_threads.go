@@ -20,6 +20,8 @@ const (
 	// titleKey is where a thread's metadata has its title.
 	titleKey   = "title"
 	titleBytes = 200
+	// A cached log counts as leastLogBytes at least: a short one takes more than its size.
+	leastLogBytes = 256 << 10
 )
 
 // chatCache keeps the logs of open chats, so that a page reads only what is new,
@@ -56,7 +58,7 @@ func (q *request) readPage(key store.Key, cursor string, limit int) (transcript.
 	}
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	cache.logs.Put(key, j, j.Size())
+	cache.logs.Put(key, j, max(j.Size(), leastLogBytes))
 	return page, err
 }
 

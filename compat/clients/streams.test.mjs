@@ -59,6 +59,20 @@ check("thread: messages and tool calls are assembled", async (t) => {
   eq(chat(await thread.output), sum);
 });
 
+check("thread: a new stream on a used thread has its own run's output", async (t) => {
+  const id = await newThread(agents);
+  await agents.runs.wait(id, "assistant", { input: say("one") });
+  for (const words of ["two", "hold"]) {
+    const thread = open(t, agents, "assistant", id);
+    const messages = thread.messages[Symbol.asyncIterator]();
+    await thread.run.start({ input: say(words) });
+    const { value: reply } = await messages.next();
+    await release();
+    const want = words === "hold" ? "One moment please" : "You said: two";
+    eq([await reply.text, chat(await thread.output).at(-1)], [want, `ai:${want}`]);
+  }
+});
+
 check("thread: a tool's error rejects its output", async (t) => {
   const thread = open(t, agents, "assistant");
   await thread.run.start({ input: say("calc 1+") });

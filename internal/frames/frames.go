@@ -18,6 +18,9 @@ import (
 // Stride is how many ids each event has for its frames.
 const Stride = 1024
 
+// LastID returns the highest id that a frame of the event at seq can have.
+func LastID(seq int64) int64 { return (seq+1)*Stride - 1 }
+
 // Frame is one message of a stream.
 type Frame struct {
 	// ID rises within a thread.

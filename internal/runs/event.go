@@ -135,6 +135,14 @@ func (s *Service) Rewind(ctx context.Context, key store.Key, seq int64) (int64, 
 	return only("event", list, err)
 }
 
+// Before returns the position just before a run's first event, which may be yet to come.
+func (s *Service) Before(ctx context.Context, key store.Key, runID string) (int64, error) {
+	list, err := read(ctx, s, column[int64], `SELECT coalesce(
+		(SELECT min(seq) - 1 FROM events WHERE owner = $1 AND thread = $2 AND run = $3),
+		(SELECT max(seq) FROM events WHERE owner = $1 AND thread = $2), 0)`, key.Owner, key.ID, runID)
+	return only("event", list, err)
+}
+
 // LastSeq returns the position of the thread's latest event, or 0.
 func (s *Service) LastSeq(ctx context.Context, key store.Key) (seq int64, err error) {
 	err = s.db.Read(ctx, func(c database.Conn) error {

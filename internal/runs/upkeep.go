@@ -41,19 +41,8 @@ const sweepBatch = 500
 
 // sweep removes the events and the threads that have expired.
 func (s *Service) sweep(ctx context.Context) error {
-	cutoff := time.Now().Add(-s.KeepEvents).UnixMilli()
-	for removed := int64(sweepBatch); removed == sweepBatch; {
-		err := s.db.Write(ctx, func(tx database.Tx) (err error) {
-			removed, err = tx.Exec(`
-				DELETE FROM events WHERE (owner, thread, seq) IN (
-					SELECT owner, thread, seq FROM events e WHERE created < $1 AND NOT EXISTS (
-						SELECT 1 FROM runs r WHERE r.owner = e.owner AND r.thread = e.thread AND r.id = e.run AND (r.`+active+` OR r.updated >= $1))
-					LIMIT $2)`, cutoff, sweepBatch)
-			return err
-		})
-		if err != nil {
-			return err
-		}
+	if err := s.sweepEvents(ctx); err != nil {
+		return err
 	}
 	// A thread that has work ahead of it, a run, a webhook or a cron, is in use.
 	const unused = `
@@ -69,6 +58,39 @@ func (s *Service) sweep(ctx context.Context) error {
 		}))
 	}
 	return err
+}
+
+// sweepEvents removes the events of each run that ended long enough ago. They are
+// looked for outside the transaction, as that passes over all that are kept.
+func (s *Service) sweepEvents(ctx context.Context) error {
+	type source struct{ owner, thread, run string }
+	cutoff := time.Now().Add(-s.KeepEvents).UnixMilli()
+	for {
+		rows, err := read(ctx, s, func(r database.Row) (of source, err error) {
+			err = r.Scan(&of.owner, &of.thread, &of.run)
+			return of, err
+		}, `SELECT owner, thread, run FROM events e WHERE created < $1 AND NOT EXISTS (
+			SELECT 1 FROM runs r WHERE r.owner = e.owner AND r.thread = e.thread AND r.id = e.run AND (r.`+active+` OR r.updated >= $1))
+			LIMIT $2`, cutoff, sweepBatch)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		err = s.db.Write(ctx, func(tx database.Tx) error {
+			gone := map[source]bool{}
+			for _, of := range rows {
+				if !gone[of] {
+					gone[of] = true
+					if _, err := tx.Exec(`DELETE FROM events WHERE owner = $1 AND thread = $2 AND run = $3 AND created < $4`, of.owner, of.thread, of.run, cutoff); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil || len(rows) < sweepBatch {
+			return err
+		}
+	}
 }
 
 // expire deletes the threads that a query selects.

@@ -92,7 +92,12 @@ func (s *Service) Vet(ctx context.Context, key store.Key, runID string, spec *Sp
 		if answers = spread(bare, open); answers == nil && len(open) == 0 {
 			return nil, Refuse(http.StatusUnprocessableEntity, "the thread has no open interrupt to answer")
 		} else if answers == nil {
-			return nil, Refuse(http.StatusUnprocessableEntity, "%d interrupts are open, so answer them by id", len(open))
+			return nil, Refuse(http.StatusUnprocessableEntity, "%d interrupts are open, so answer them by id; "+
+				"for approvals in a client that cannot, the operator can set server.merge_approvals", len(open))
+		}
+	} else if len(answers) == 1 && len(open) > 1 { // approvals that were listed as one have the id of the first
+		if round := spread(answers[open[0].ID], open); round != nil {
+			answers = round
 		}
 	}
 	for id := range answers {

@@ -5,16 +5,17 @@ import "time"
 
 // Settings configure `weft serve`. Package server documents each, and its default.
 type Settings struct {
-	Addr         string    `yaml:"addr" doc:"Where to listen. The default is 127.0.0.1:8123."`
-	AllowRemote  bool      `yaml:"allow_remote" doc:"Lets a server without auth listen beyond loopback."`
-	Hosts        []string  `yaml:"hosts" doc:"Without auth, the names that are served beside loopback."`
-	Origins      []string  `yaml:"origins" doc:"The web pages that may call the server."`
-	WebhookAllow []string  `yaml:"webhook_allow" doc:"Private names, addresses and ranges that webhooks may reach."`
-	UserSettings []string  `yaml:"user_settings" doc:"The keys of context and configurable that any user may set."`
-	NoStudio     bool      `yaml:"no_studio" doc:"Turns off Studio, traces and exports."`
-	Auth         Auth      `yaml:"auth" doc:"How users are verified. Without it there is one local user."`
-	Limits       Limits    `yaml:"limits" doc:"For each user, except body_bytes and workers. To lift one, give a large number."`
-	Retention    Retention `yaml:"retention"`
+	Addr           string    `yaml:"addr" doc:"Where to listen. The default is 127.0.0.1:8123."`
+	AllowRemote    bool      `yaml:"allow_remote" doc:"Lets a server without auth listen beyond loopback."`
+	Hosts          []string  `yaml:"hosts" doc:"Without auth, the names that are served beside loopback."`
+	Origins        []string  `yaml:"origins" doc:"The web pages that may call the server."`
+	WebhookAllow   []string  `yaml:"webhook_allow" doc:"Private names, addresses and ranges that webhooks may reach."`
+	UserSettings   []string  `yaml:"user_settings" doc:"The keys of context and configurable that any user may set."`
+	NoStudio       bool      `yaml:"no_studio" doc:"Turns off Studio, traces and exports."`
+	MergeApprovals bool      `yaml:"merge_approvals" doc:"Lists the approvals that are open at once as one interrupt, for agent-chat-ui."`
+	Auth           Auth      `yaml:"auth" doc:"How users are verified. Without it there is one local user."`
+	Limits         Limits    `yaml:"limits" doc:"For each user, except body_bytes and workers. To lift one, give a large number."`
+	Retention      Retention `yaml:"retention"`
 }
 
 // Auth says how a request's owner is verified.
