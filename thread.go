@@ -85,10 +85,11 @@ func (t *Thread[S]) invoke(ctx context.Context, input *Command, opts *RunOptions
 }
 
 // headCacheBytes bounds the threads that an App keeps in memory. Each counts as
-// at least headBytes, which holds them to 1,024: a short one is quick to load.
+// at least headBytes, which holds them to 256: a short one is quick to load, and
+// only gives the garbage collector more to trace.
 const (
-	headCacheBytes = 128 << 20
-	headBytes      = 128 << 10
+	headCacheBytes = 64 << 20
+	headBytes      = 256 << 10
 )
 
 // head is a thread in the cache: its journal, and its state at a checkpoint.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	sqlitedriver "modernc.org/sqlite"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/tool"
@@ -41,6 +42,9 @@ type Config struct {
 // Main runs the command line of this process, and exits with its status. An
 // interrupt or SIGTERM stops the command cleanly, and a second one at once.
 func Main(cfg Config) {
+	// As durable as fsync, and often twice as fast. It holds for the whole
+	// process, so Run leaves it to its caller. Not every system has it.
+	_, _ = sqlitedriver.Fdatasync(true)
 	ctx, signals := watchSignals(context.Background())
 	status := run(ctx, os.Args[1:], cfg, signals)
 	signals.close()

@@ -51,7 +51,7 @@ func (p *program) dbCopyCommand() *cobra.Command {
 				return err
 			}
 			shown := time.Now()
-			counts, err := dbcopy.Copy(ctx, from.Database(), to.Database(), func(at dbcopy.Progress) {
+			counts, err := dbcopy.Copy(ctx, from, to, func(at dbcopy.Progress) {
 				if at.Done == at.Total || time.Since(shown) > time.Second {
 					shown = time.Now()
 					p.notef("%s: %d of %d rows", at.Table, at.Done, at.Total)

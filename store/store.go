@@ -89,7 +89,8 @@ type Thread struct {
 	Key     Key
 	Version Version
 	Status  Status
-	// Created and Updated are set by the store, to the millisecond.
+	// Created and Updated are set by the store, to the millisecond. While the
+	// thread stays Busy, Updated may lag behind its appends.
 	Created, Updated time.Time
 	// Metadata holds the application's own facts about the thread.
 	Metadata map[string]json.RawMessage

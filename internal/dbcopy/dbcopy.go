@@ -1,5 +1,6 @@
 // Package dbcopy copies all that one database holds into an empty one. SQLite
-// and Postgres have the same tables, so it copies rows as they are.
+// and Postgres have the same tables, so it copies rows as they are. Only logs
+// are read through the store, as SQLite packs their rows.
 package dbcopy
 
 import (
@@ -46,11 +47,11 @@ type Progress struct {
 // Copy copies in one transaction of to, and returns each table's number of
 // rows. Before it commits, it reads both databases again and compares them, so
 // it fails if from was written to meanwhile.
-func Copy(ctx context.Context, from, to database.DB, report func(Progress)) (map[string]int64, error) {
+func Copy(ctx context.Context, from, to Store, report func(Progress)) (map[string]int64, error) {
 	counts := map[string]int64{}
-	err := to.Write(ctx, func(tx database.Tx) error {
+	err := to.Database().Write(ctx, func(tx database.Tx) error {
 		fill := func() error {
-			return from.Read(ctx, func(source database.Conn) error { return copyAll(source, tx, counts, report) })
+			return from.Database().Read(ctx, func(c database.Conn) error { return copyAll(ctx, source{from, c}, tx, counts, report) })
 		}
 		if importer, ok := tx.(database.Importer); ok {
 			return importer.Import(fill)
@@ -60,7 +61,7 @@ func Copy(ctx context.Context, from, to database.DB, report func(Progress)) (map
 	return counts, err
 }
 
-func copyAll(source database.Conn, tx database.Tx, counts map[string]int64, report func(Progress)) error {
+func copyAll(ctx context.Context, from source, tx database.Tx, counts map[string]int64, report func(Progress)) error {
 	for _, t := range tables {
 		if n, err := t.count(tx); err != nil {
 			return err
@@ -70,13 +71,13 @@ func copyAll(source database.Conn, tx database.Tx, counts map[string]int64, repo
 	}
 	for _, t := range tables {
 		var err error
-		if counts[t.name], err = t.copy(source, tx, report); err != nil {
+		if counts[t.name], err = t.copy(ctx, from, tx, report); err != nil {
 			return err
 		}
 	}
 	for _, t := range tables {
-		want, sourceErr := t.checksum(source)
-		got, err := t.checksum(tx)
+		want, sourceErr := t.checksum(from.rows(ctx, t))
+		got, err := t.checksum(t.rows(tx))
 		if err = errors.Join(sourceErr, err); err != nil {
 			return err
 		}
@@ -92,7 +93,13 @@ func (t table) count(c database.Conn) (n int64, err error) {
 	return n, err
 }
 
-// each visits the rows, with values of the same types from either database.
+// rows visits a table's rows, with values of the same types from either database.
+type rows func(visit func(values []any) error) error
+
+func (t table) rows(c database.Conn) rows {
+	return func(visit func([]any) error) error { return t.each(c, visit) }
+}
+
 func (t table) each(c database.Conn, visit func(values []any) error) error {
 	columns := strings.Split(t.columns, ", ")
 	return c.Each("SELECT "+t.columns+" FROM "+t.name, nil, func(r database.Row) error {
@@ -115,8 +122,8 @@ func (t table) each(c database.Conn, visit func(values []any) error) error {
 	})
 }
 
-func (t table) copy(source database.Conn, tx database.Tx, report func(Progress)) (int64, error) {
-	total, err := t.count(source)
+func (t table) copy(ctx context.Context, from source, tx database.Tx, report func(Progress)) (int64, error) {
+	total, err := from.count(ctx, t)
 	if err != nil {
 		return 0, err
 	}
@@ -138,7 +145,7 @@ func (t table) copy(source database.Conn, tx database.Tx, report func(Progress))
 		tuples, args, size = nil, nil, 0
 		return nil
 	}
-	err = t.each(source, func(values []any) error {
+	err = from.rows(ctx, t)(func(values []any) error {
 		marks := make([]string, len(values))
 		for i, v := range values {
 			args = append(args, v)
@@ -162,9 +169,9 @@ func (t table) copy(source database.Conn, tx database.Tx, report func(Progress))
 }
 
 // checksum adds up the rows' hashes, so their order does not matter.
-func (t table) checksum(c database.Conn) (sum [4]uint64, err error) {
+func (t table) checksum(each rows) (sum [4]uint64, err error) {
 	var encoded []byte
-	err = t.each(c, func(values []any) error {
+	err = each(func(values []any) error {
 		encoded = encoded[:0]
 		put := func(kind byte, n uint64) { encoded = binary.BigEndian.AppendUint64(append(encoded, kind), n) }
 		for _, v := range values {

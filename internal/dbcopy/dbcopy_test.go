@@ -54,10 +54,13 @@ func populate(t *testing.T, db *sqlite.DB) {
 		for i := range 2 * batchRows {
 			rows = append(rows, fmt.Append(nil, i))
 		}
-		must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{
-			Rows: rows, Metadata: map[string]json.RawMessage{"a": []byte(`"\u0000"`)},
+		v := must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{
+			Rows: rows, Status: store.Busy, Metadata: map[string]json.RawMessage{"a": []byte(`"\u0000"`)},
 			Charges: []store.Charge{{Day: "2026-01-02", Model: "a\x00\xff\\", Usage: store.Usage{Cost: 0.1 + 0.7}}, {Day: "2026-01-03"}},
 		}))
+		for i := range 100 { // so that some are packed, and some in the tail
+			v = must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{Expect: v, Status: store.Busy, Rows: rows[i : i+1]}))
+		}
 		must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{`a\b`}, Key: "k", Value: []byte("{ }"), Vector: []float32{1}}))
 		must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte("{}")}))
 	}
@@ -83,8 +86,8 @@ func TestACopyThereAndBackHoldsTheSame(t *testing.T) {
 	first, there, back := newSQLite(t), newPostgres(t), newSQLite(t)
 	populate(t, first)
 	last := map[string]Progress{}
-	counts := must(Copy(t.Context(), first.Database(), there.Database(), func(p Progress) { last[p.Table] = p }))
-	must(Copy(t.Context(), there.Database(), back.Database(), func(Progress) {}))
+	counts := must(Copy(t.Context(), first, there, func(p Progress) { last[p.Table] = p }))
+	must(Copy(t.Context(), there, back, func(Progress) {}))
 	for _, table := range tables {
 		n, p := counts[table.name], last[table.name]
 		if got := texts(t, back.Database(), "SELECT count(*) FROM "+table.name)[0]; n == 0 || p.Done != n || p.Total != n || got != fmt.Sprint(n) {
@@ -99,7 +102,7 @@ func TestACopyThereAndBackHoldsTheSame(t *testing.T) {
 			t.Errorf("a new thread in the %T: %v", db, err)
 		}
 	}
-	_, err := Copy(t.Context(), first.Database(), there.Database(), func(Progress) {})
+	_, err := Copy(t.Context(), first, there, func(Progress) {})
 	if err == nil || !strings.Contains(err.Error(), "not empty") {
 		t.Errorf("a second copy: %v", err)
 	}
@@ -108,7 +111,7 @@ func TestACopyThereAndBackHoldsTheSame(t *testing.T) {
 func TestASourceThatChangesLeavesTheDestinationEmpty(t *testing.T) {
 	from, to := newSQLite(t), newPostgres(t)
 	populate(t, from)
-	_, err := Copy(t.Context(), from.Database(), to.Database(), func(p Progress) {
+	_, err := Copy(t.Context(), from, to, func(p Progress) {
 		if p.Table == "crons" {
 			must(0, from.PutItem(t.Context(), "", store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte(`{"n": 2}`)}))
 		}
@@ -136,7 +139,7 @@ func TestEveryColumnOfBothDatabasesIsCopied(t *testing.T) {
 	}
 	check(newSQLite(t).Database(), `
 		SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name NOT IN ('migrations', 'sqlite_sequence')`)
+		WHERE t.type = 'table' AND t.name NOT IN ('migrations', 'sqlite_sequence', 'tail') AND c.name != 'packed'`)
 	check(newPostgres(t).Database(), `
 		SELECT table_name || '.' || column_name FROM information_schema.columns
 		WHERE table_schema = current_schema() AND is_generated = 'NEVER' AND table_name !~ '^(river_|weft_migrations|news|receipts|claims)'`)

@@ -48,6 +48,7 @@ func BenchmarkAppend(b *testing.B) {
 				heads := make([]store.Append, writers)
 				for i := range heads {
 					heads[i] = row(store.Version{}, rowBytes)
+					heads[i].Status = store.Busy
 				}
 				var ours, theirs time.Duration
 				for b.Loop() {

@@ -94,6 +94,15 @@ func (c *conn) each(ctx context.Context, query string, args []any, visit func(*s
 	return rows.Err()
 }
 
+// snapshot calls read, whose statements all see the database at one instant.
+func (c *conn) snapshot(read func() error) error {
+	if err := c.exec("BEGIN"); err != nil {
+		return err
+	}
+	defer c.rollback()
+	return read()
+}
+
 // rollback ends the transaction, unless SQLite did so itself after an error.
 func (c *conn) rollback() { _ = c.exec("ROLLBACK") }
 

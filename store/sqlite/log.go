@@ -13,31 +13,28 @@ import (
 // rowBits is how much of a position in the log table counts a thread's rows.
 const rowBits = 28
 
-// Read implements [store.Store]. If nothing is new, it is one indexed read.
+// Read implements [store.Store]. If the thread is at rest and nothing is new, it
+// is one indexed read.
 func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
 	if err := key.Validate(); err != nil {
 		return store.Thread{}, nil, err
 	}
 	var (
-		t    threadRow
+		t    *threadRow
 		rows [][]byte
 	)
 	err := db.read(ctx, func(c *conn) (err error) {
 		if since != (store.Version{}) {
-			if t, err = findThread(c, key); err != nil || t.Version == since {
+			if t, err = findThread(c, key); err != nil || t.Version == since && t.Status != store.Busy {
 				return err
 			}
 		}
-		// The thread and its rows have to come from one snapshot.
-		if err := c.exec("BEGIN"); err != nil {
+		return c.snapshot(func() error {
+			if t, err = findWithTail(c, key); err == nil {
+				rows, err = readLog(ctx, c, t, since)
+			}
 			return err
-		}
-		defer c.rollback()
-		if t, err = findThread(c, key); err != nil {
-			return err
-		}
-		rows, err = readLog(ctx, c, t, since)
-		return err
+		})
 	})
 	if err != nil {
 		return store.Thread{}, nil, err
@@ -45,7 +42,7 @@ func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (sto
 	return t.Thread, rows, nil
 }
 
-func readLog(ctx context.Context, c *conn, t threadRow, since store.Version) ([][]byte, error) {
+func readLog(ctx context.Context, c *conn, t *threadRow, since store.Version) ([][]byte, error) {
 	if err := t.Version.ValidateSince(since); err != nil {
 		return nil, err
 	}
@@ -53,16 +50,34 @@ func readLog(ctx context.Context, c *conn, t threadRow, since store.Version) ([]
 	if since.Incarnation == t.Version.Incarnation {
 		first += since.Rows
 	}
+	if first == end {
+		return nil, nil
+	}
 	var (
-		rows [][]byte
-		row  []byte
+		rows     [][]byte
+		position int64
+		data     []byte
+		packed   bool
 	)
-	err := c.each(ctx, `SELECT data FROM log WHERE position >= ? AND position < ? ORDER BY position`,
-		[]any{first, end}, func(r *sql.Rows) error {
-			err := r.Scan(&row)
+	add := func(position int64, row []byte) {
+		if position >= first {
 			rows = append(rows, row)
-			return err
+		}
+	}
+	err := c.each(ctx, `SELECT position, data, packed FROM log WHERE position >= ? AND position < ? ORDER BY position`,
+		[]any{first, end}, func(r *sql.Rows) error {
+			if err := r.Scan(&position, &data, &packed); err != nil {
+				return err
+			}
+			if packed {
+				return unpack(data, add)
+			}
+			add(position, data)
+			return nil
 		})
+	if err == nil {
+		err = unpack(t.tail, add)
+	}
 	if missing := end - first - int64(len(rows)); err == nil && missing != 0 {
 		err = fmt.Errorf("%w: %d of the %d rows of thread %q are missing", errDamaged, missing, t.Version.Rows, t.Key.ID)
 	}
@@ -74,38 +89,26 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 	if err := cmp.Or(key.Validate(), a.Validate()); err != nil {
 		return store.Version{}, err
 	}
-	creates := a.Expect == store.Version{}
 	next := a.Expect
-	if creates || a.Replace {
+	if a.Expect == (store.Version{}) || a.Replace {
 		next = store.Version{Incarnation: backend.NewIncarnation()}
 	}
-	first := next.Rows
 	next.Rows += int64(len(a.Rows))
 
+	if midRun(&a) && len(a.Charges) == 0 && ctx.Err() == nil {
+		if done, err := db.writer.alone(key, &a); err != nil {
+			return store.Version{}, db.explain(err)
+		} else if done {
+			return next, nil
+		}
+	}
 	err := db.write(ctx, func(c *conn, stamp int64) error {
-		claim := advanceThread
-		if creates {
-			claim = createThread
+		taken, err := db.writer.tail.take(c, key, &a, stamp)
+		if err == nil && !taken {
+			err = appendToLog(c, key, a, next, stamp)
 		}
-		switch ok, err := claim(c, key, a, next, stamp); {
-		case err != nil:
+		if err != nil {
 			return err
-		case !ok:
-			return fmt.Errorf("thread %q: %w", key.ID, store.ErrStale)
-		}
-		if a.Replace {
-			if err := deleteLog(c, key); err != nil {
-				return err
-			}
-		}
-		for i, row := range a.Rows {
-			// The driver binds a nil slice as NULL.
-			err := c.exec(`
-				INSERT INTO log VALUES ((SELECT number << 28 FROM threads WHERE owner = ? AND id = ?) + ?, ifnull(?, x''))`,
-				key.Owner, key.ID, first+int64(i), row)
-			if err != nil {
-				return err
-			}
 		}
 		return addCharges(c, key.Owner, a.Charges)
 	})
@@ -113,6 +116,36 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 		return store.Version{}, err
 	}
 	return next, nil
+}
+
+// appendToLog brings a thread that has no rows in the tail to the version next.
+func appendToLog(c *conn, key store.Key, a store.Append, next store.Version, stamp int64) error {
+	claim := advanceThread
+	if a.Expect == (store.Version{}) {
+		claim = createThread
+	}
+	switch ok, err := claim(c, key, a, next, stamp); {
+	case err != nil:
+		return err
+	case !ok:
+		return fmt.Errorf("thread %q: %w", key.ID, store.ErrStale)
+	}
+	if a.Replace {
+		if err := deleteLog(c, key); err != nil {
+			return err
+		}
+	}
+	for i, row := range a.Rows {
+		// The driver binds a nil slice as NULL.
+		err := c.exec(`
+			INSERT INTO log (position, data)
+			VALUES ((SELECT number << 28 FROM threads WHERE owner = ? AND id = ?) + ?, ifnull(?, x''))`,
+			key.Owner, key.ID, next.Rows-int64(len(a.Rows)-i), row)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // createThread adds a thread's row, and reports false if there is one.

@@ -54,7 +54,7 @@ func writerProcess(path, name, n string) error {
 		}
 		text := fmt.Sprint(name, "-", left)
 		_, err = db.Append(ctx, chat, store.Append{
-			Expect: thread.Version, Rows: [][]byte{[]byte(text)},
+			Expect: thread.Version, Rows: [][]byte{[]byte(text)}, Status: []store.Status{store.Idle, store.Busy}[min(left%7, 1)],
 			Charges: []store.Charge{{Day: "2026-01-01", Usage: store.Usage{Calls: 1}}},
 		})
 		switch {

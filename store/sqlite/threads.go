@@ -13,13 +13,15 @@ import (
 type threadRow struct {
 	store.Thread
 	number int64
+	// tail is a pack of the thread's rows in the tail, after addTails.
+	tail []byte
 }
 
 const selectThreads = `SELECT number, id, incarnation, length, status, created, updated, metadata FROM threads `
 
-func scanThread(r *sql.Rows, owner string) (threadRow, error) {
+func scanThread(r *sql.Rows, owner string) (*threadRow, error) {
 	var (
-		t                threadRow
+		t                = new(threadRow)
 		created, updated int64
 		metadata         []byte
 	)
@@ -34,16 +36,26 @@ func scanThread(r *sql.Rows, owner string) (threadRow, error) {
 	return t, nil
 }
 
-func findThread(c *conn, key store.Key) (t threadRow, err error) {
+// findThread returns a thread's row. The version of a Busy one may lag behind.
+func findThread(c *conn, key store.Key) (t *threadRow, err error) {
 	err = c.each(context.Background(), selectThreads+`WHERE owner = ? AND id = ?`,
 		[]any{key.Owner, key.ID}, func(r *sql.Rows) (err error) {
 			t, err = scanThread(r, key.Owner)
 			return err
 		})
-	if err == nil && t.Key != key {
+	if err == nil && t == nil {
 		err = noThread(key)
 	}
 	return t, err
+}
+
+// findWithTail returns a thread as it is in c's open snapshot.
+func findWithTail(c *conn, key store.Key) (*threadRow, error) {
+	t, err := findThread(c, key)
+	if err != nil {
+		return nil, err
+	}
+	return t, addTails(c, t)
 }
 
 func noThread(key store.Key) error { return fmt.Errorf("thread %q: %w", key.ID, store.ErrNotFound) }
@@ -53,12 +65,20 @@ func (db *DB) Thread(ctx context.Context, key store.Key) (store.Thread, error) {
 	if err := key.Validate(); err != nil {
 		return store.Thread{}, err
 	}
-	var t threadRow
+	var t *threadRow
 	err := db.read(ctx, func(c *conn) (err error) {
-		t, err = findThread(c, key)
-		return err
+		if t, err = findThread(c, key); err != nil || t.Status != store.Busy {
+			return err
+		}
+		return c.snapshot(func() error {
+			t, err = findWithTail(c, key)
+			return err
+		})
 	})
-	return t.Thread, err
+	if err != nil {
+		return store.Thread{}, err
+	}
+	return t.Thread, nil
 }
 
 // Threads implements [store.Store]. Its time grows with the number of threads
@@ -67,17 +87,27 @@ func (db *DB) Threads(ctx context.Context, owner string, q store.ThreadQuery) ([
 	if err := cmp.Or(store.ValidateOwner(owner), q.Validate()); err != nil {
 		return nil, err
 	}
-	var threads []store.Thread
+	var rows []*threadRow
 	err := db.read(ctx, func(c *conn) error {
-		return c.each(ctx, selectThreads+`WHERE owner = ? AND ? IN ('', status) ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?`,
-			[]any{owner, string(q.Status), cmp.Or(q.Limit, -1), q.Offset}, func(r *sql.Rows) error {
-				t, err := scanThread(r, owner)
-				threads = append(threads, t.Thread)
+		return c.snapshot(func() error {
+			err := c.each(ctx, selectThreads+`WHERE owner = ? AND ? IN ('', status) ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?`,
+				[]any{owner, string(q.Status), cmp.Or(q.Limit, -1), q.Offset}, func(r *sql.Rows) error {
+					t, err := scanThread(r, owner)
+					rows = append(rows, t)
+					return err
+				})
+			if err != nil {
 				return err
-			})
+			}
+			return addTails(c, rows...)
+		})
 	})
 	if err != nil {
 		return nil, err
+	}
+	var threads []store.Thread
+	for _, t := range rows {
+		threads = append(threads, t.Thread)
 	}
 	return threads, nil
 }
@@ -92,10 +122,13 @@ func (db *DB) Delete(ctx context.Context, key store.Key) error {
 			return err
 		}
 		n, err := c.change(`DELETE FROM threads WHERE owner = ? AND id = ?`, key.Owner, key.ID)
-		if err == nil && n == 0 {
+		switch {
+		case err != nil:
+			return err
+		case n == 0:
 			return noThread(key)
 		}
-		return err
+		return db.writer.tail.settle(c) // last, so that on a full disk it has the pages just freed
 	})
 }
 
@@ -120,6 +153,6 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 				return err
 			}
 		}
-		return nil
+		return db.writer.tail.settle(c)
 	})
 }

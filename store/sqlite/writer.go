@@ -28,11 +28,12 @@ type writer struct {
 	conn   *conn // nil once closed
 	clock  backend.Clock
 	shared bool // the last group had several jobs
+	tail   tail
 	upkeep
 }
 
 // job is one write. Its apply may run again after a rollback. It may refuse
-// with ErrStale or ErrNotFound only before it has changed anything, which
+// with ErrStale or ErrNotFound only before it has changed what a reader sees, which
 // spares the group a savepoint for each job.
 type job struct {
 	apply func(c *conn, stamp int64) error
@@ -63,6 +64,24 @@ func (db *DB) write(ctx context.Context, apply func(c *conn, stamp int64) error)
 		return err
 	}
 	return db.explain(db.writer.do(ctx, &job{apply: apply, done: make(chan struct{})}))
+}
+
+// alone tries the shortest way for an append in the middle of a run, if nobody
+// else is writing.
+func (w *writer) alone(key store.Key, a *store.Append) (done bool, err error) {
+	select {
+	case w.lead <- struct{}{}:
+		defer func() { <-w.lead }()
+	default:
+		return false, nil
+	}
+	if w.conn == nil || w.shared {
+		return false, nil
+	}
+	if done, err = w.tail.extend(w.conn, key, a, w.clock.Stamp()); done {
+		w.tend(w.conn, 1)
+	}
+	return done, err
 }
 
 func (w *writer) do(ctx context.Context, j *job) error {
@@ -153,10 +172,14 @@ func (w *writer) commit(group []*job) (err error) {
 		}
 	}
 	if err == nil {
+		err = w.tail.flush(w.conn)
+	}
+	if err == nil {
 		err = w.conn.exec("COMMIT")
 	}
 	if err != nil {
 		w.conn.rollback()
+		w.tail.forget()
 		for _, j := range group {
 			j.err = err
 		}

@@ -100,7 +100,7 @@ func TestAWriteCancelledInItsTransactionReportsItsCommit(t *testing.T) {
 	defer cancel()
 	must(t, open(t, path, nil).write(ctx, func(c *conn, _ int64) error {
 		cancel()
-		return c.exec("INSERT INTO log VALUES (1, x'')")
+		return c.exec("INSERT INTO log (position, data) VALUES (1, x'')")
 	}))
 	if n := count(t, outsider(t, path), "SELECT count(*) FROM log"); n != 1 {
 		t.Errorf("%d rows, want 1", n)

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 func logTests() []test {
 	return []test{
+		{"StepsOfARunAreReadAndFenced", stepsOfARun},
 		{"AMissingThreadIsNotFound", missingThread},
 		{"RowsComeBackInOrder", rowsInOrder},
 		{"RowsAreOpaqueBytes", opaqueRows},
@@ -207,4 +209,22 @@ func charges(f *fixture) {
 	f.equal("from", f.usage(alice, store.UsageQuery{From: "2026-02-01"}), want[1:])
 	f.equal("to", f.usage(alice, store.UsageQuery{To: "2026-02-01"}), want[:4])
 	f.equal("one day", f.usage(alice, store.UsageQuery{From: "2026-02-01", To: "2026-02-01"}), want[1:4])
+}
+
+// stepsOfARun makes the appends that the engine makes most: one row, on a thread
+// that stays Busy.
+func stepsOfARun(f *fixture) {
+	var want []string
+	var before, v store.Version
+	for i := range 5 {
+		want = append(want, strconv.Itoa(i))
+		before, v = v, f.apply(chat(), store.Append{Expect: v, Status: store.Busy, Rows: rows(want[i])})
+		f.equal("version", f.thread(chat()).Version, v)
+		f.list("rows", f.read(chat(), store.Version{}), want...)
+		f.list("new rows", f.read(chat(), before), want[i])
+	}
+	_, err := f.db.Append(f.ctx, chat(), store.Append{Expect: before, Status: store.Busy, Rows: rows("late")})
+	f.fails("an append to the version before", err, store.ErrStale)
+	f.apply(chat(), store.Append{Expect: v, Status: store.Idle, Rows: rows("end")})
+	f.list("the last rows", f.read(chat(), before), "4", "end")
 }

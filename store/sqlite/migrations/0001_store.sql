@@ -18,10 +18,20 @@ CREATE TABLE threads (
 ) STRICT;
 
 -- position is threads.number << 28 | the row's place in its log, from 0. So a
--- thread's rows lie together, in order, and need no index.
+-- thread's rows lie together, in order, and need no index. If packed is 1, data
+-- is a pack of several rows, and position is that of the last.
 CREATE TABLE log (
     position INTEGER PRIMARY KEY,
-    data     BLOB NOT NULL
+    data     BLOB NOT NULL,
+    packed   INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- The latest rows of threads that are busy, as one pack for each commit. They
+-- are not yet in log, nor counted in threads.length.
+CREATE TABLE tail (
+    number INTEGER PRIMARY KEY,
+    stamp  INTEGER NOT NULL,
+    pack   BLOB NOT NULL
 ) STRICT;
 
 CREATE TABLE usage (
