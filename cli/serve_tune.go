@@ -23,10 +23,10 @@ func tuneDefaultTransport() {
 // would then collect many times a second, and one with thousands of streams take
 // twice the memory that they need.
 const (
-	leastGarbage   = 16 << 20
+	leastGarbage   = 32 << 20
 	garbagePercent = 25
 	// mostGCPercent bounds the garbage of a heap that grows between two looks.
-	mostGCPercent = 400
+	mostGCPercent = 800
 )
 
 // gcPercent returns the GOGC for this many live bytes.

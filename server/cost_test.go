@@ -85,9 +85,9 @@ func TestAWaitedRunIsNeitherClaimedApartNorReadBack(t *testing.T) {
 	thread := local.post("/threads", "{}").is(200).at("thread_id")
 	local.post("/threads/"+thread+"/runs/wait", `{"assistant_id": "counter", "input": {"to": 1}}`).has("count", "1")
 	local.get("/ok") // on the same connection, so the run's handler has returned
-	// The thread, the run, its input, its step and its end; and the log's one load.
-	if commits, reads := m.commits.Load(), m.reads.Load(); commits > 5 || reads != 1 {
-		t.Errorf("a thread and a run of one step took %d commits and %d reads, want 5 and 1", commits, reads)
+	// The thread, the run, its input, its step and its end.
+	if commits, reads := m.commits.Load(), m.reads.Load(); commits > 5 || reads != 0 {
+		t.Errorf("a thread and a run of one step took %d commits and %d reads, want 5 and 0", commits, reads)
 	}
 }
 

@@ -139,8 +139,10 @@ func (q *request) spec(b *runBody) (spec runs.Spec, err error) {
 		return spec, err
 	}
 	var saved runConfig
-	if err := jsonx.Convert(assistant.Config, &saved); err != nil {
-		return spec, err
+	if len(assistant.Config) > 0 {
+		if err := jsonx.Convert(assistant.Config, &saved); err != nil {
+			return spec, err
+		}
 	}
 	fork, _ := b.Config.Configurable["checkpoint_id"].(string)
 	spec = runs.Spec{

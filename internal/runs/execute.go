@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weft/weft"
@@ -27,8 +28,9 @@ var (
 
 // attempt is one worker's hold on a run.
 type attempt struct {
-	run *Run
-	rec *recorder
+	run   *Run
+	rec   *recorder
+	store store.Store
 	// ctx ends when the run is to stop.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -47,7 +49,7 @@ func (s *Service) hold(lease context.Context, tx database.Tx, run *Run) (*attemp
 	ctx, cancel := context.WithCancelCause(lease)
 	unhalt := context.AfterFunc(s.alive, func() { cancel(context.Cause(s.alive)) })
 	unlisten := s.hub.listen(stopOf(run), func() { cancel(errStopped) })
-	return &attempt{run: run, rec: s.newRecorder(run, seq, cancel), ctx: ctx, cancel: cancel, unwatch: func() {
+	return &attempt{run: run, rec: s.newRecorder(run, seq, cancel), store: s.Store, ctx: ctx, cancel: cancel, unwatch: func() {
 		unhalt()
 		unlisten()
 	}}, nil
@@ -59,6 +61,21 @@ func (a *attempt) release() {
 		a.unwatch()
 		a.cancel(nil)
 	}
+}
+
+// emptyLog is the store of a thread's first run, whose claim has just seen that
+// there is nothing to load. Should that change, the run's first append is stale.
+type emptyLog struct {
+	store.Store
+	thread store.Thread
+	read   atomic.Bool
+}
+
+func (e *emptyLog) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
+	if key != e.thread.Key || since != (store.Version{}) || e.read.Swap(true) {
+		return e.Store.Read(ctx, key, since)
+	}
+	return e.thread, nil, nil
 }
 
 // work executes the thread's next run, if it has one to start. lease ends if
@@ -158,7 +175,7 @@ func (s *Service) invoke(a *attempt) error {
 	run := a.run
 	defer s.share(a.ctx, run, opts)()
 	ctx, ended := s.Prepare(a.ctx, run, input, opts)
-	result, err := s.Graphs[run.GraphID].App.Thread(s.Store, run.Key).Invoke(ctx, input, opts)
+	result, err := s.Graphs[run.GraphID].App.Thread(a.store, run.Key).Invoke(ctx, input, opts)
 	ended(result, err)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)

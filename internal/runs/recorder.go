@@ -46,7 +46,7 @@ type recorder struct {
 
 	mu      sync.Mutex
 	seq     int64
-	pending []Event
+	pending []*Event
 	timer   *time.Timer
 	stopped bool
 }
@@ -59,11 +59,11 @@ func (s *Service) newRecorder(run *Run, seq int64, lost context.CancelCauseFunc)
 
 // begin records the start of the attempt.
 func (r *recorder) begin(answered []string) {
-	r.add(Event{Kind: Began, Attempt: r.run.Attempt, Graph: r.run.GraphID, Answered: answered})
+	r.add(&Event{Kind: Began, Attempt: r.run.Attempt, Graph: r.run.GraphID, Answered: answered})
 }
 
 func (r *recorder) observe(e weft.Event[weft.Map]) {
-	out := Event{Path: e.Path, Node: e.Node, Task: e.Task, Step: e.Step}
+	out := &Event{Path: e.Path, Node: e.Node, Task: e.Task, Step: e.Step}
 	root := len(e.Path) == 0
 	var data any
 	switch e.Kind {
@@ -151,7 +151,7 @@ func (r *recorder) partial() (llm.Message, bool) {
 	return m, m.ID != "" && strings.TrimSpace(m.Content) != ""
 }
 
-func (r *recorder) add(e Event) {
+func (r *recorder) add(e *Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.seq++
@@ -191,7 +191,7 @@ func (r *recorder) flush() {
 	case err != nil: // they stay, for the next try
 		r.arm(time.Second)
 	default:
-		r.pending = append([]Event(nil), r.pending[len(batch):]...) // a run that waits holds none
+		r.pending = append([]*Event(nil), r.pending[len(batch):]...) // a run that waits holds none
 		r.arm(batchDelay)
 	}
 }
@@ -231,16 +231,16 @@ func (r *recorder) finish(tx database.Tx) error {
 		end.Seq, end.At = r.seq+1, time.Now().UnixMilli()
 		// A crash, or a stop, can leave the last state unreported.
 		if id := r.run.Outcome.Checkpoint; id != r.at && id != "" && !r.run.Outcome.Paused && r.run.Status != Failed {
-			batch = append(batch, Event{Seq: end.Seq, At: end.At, Kind: Values, State: id})
+			batch = append(batch, &Event{Seq: end.Seq, At: end.At, Kind: Values, State: id})
 			end.Seq++
 		}
-		batch = append(batch, end)
+		batch = append(batch, &end)
 	}
 	return r.store(tx, batch)
 }
 
 // store adds a row, without the events that a flush of unknown outcome has stored.
-func (r *recorder) store(tx database.Tx, batch []Event) error {
+func (r *recorder) store(tx database.Tx, batch []*Event) error {
 	key, after := r.run.Key, r.stored
 	if r.sent != r.stored {
 		last, err := lastSeq(tx, key)

@@ -119,13 +119,14 @@ func (s *Service) submit(tx database.Tx, sub Submission, claim bool) (*Run, *att
 	if sub.Delay > 0 {
 		run.Due = run.Created.Add(sub.Delay).UnixMilli()
 	}
-	busy, err := s.stampThread(tx, &sub)
+	t, err := s.stampThread(tx, &sub)
 	if err == nil {
 		err = s.makeRoom(tx, run)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
+	busy := t.Status == store.Busy
 	if claim && !busy {
 		run.relay = new(relay)
 		claimed := *run
@@ -134,6 +135,9 @@ func (s *Service) submit(tx database.Tx, sub Submission, claim bool) (*Run, *att
 			return nil, nil, err
 		}
 		a, err := s.hold(context.WithoutCancel(s.alive), tx, &claimed)
+		if err == nil && t.version.Rows == 0 {
+			a.store = &emptyLog{Store: s.Store, thread: store.Thread{Key: key, Version: t.version, Status: t.Status}}
+		}
 		return run, a, err
 	}
 	if err := run.insert(tx); err != nil {
@@ -155,26 +159,27 @@ func (r *Run) insert(tx database.Tx) error {
 	return err
 }
 
-// stampThread notes a run's graph on its thread, which it makes if it may. It
-// reports whether the thread may have other runs that have not ended.
-func (s *Service) stampThread(tx database.Tx, sub *Submission) (busy bool, err error) {
+// stampThread notes a run's graph on its thread, which it makes if it may.
+func (s *Service) stampThread(tx database.Tx, sub *Submission) (*Thread, error) {
 	stamp := map[string]any{KeyGraph: sub.GraphID, KeyAssistant: sub.AssistantID}
 	t, err := findThread(tx, sub.Key)
 	if err != nil && (!IsNotFound(err) || !sub.Create) {
-		return false, err
+		return nil, err
 	}
 	if err := s.vetFields(t, &sub.Spec, stamp); err != nil {
-		return false, err
+		return nil, err
 	}
 	if t != nil {
-		return t.Status == store.Busy, t.patch(tx, stamp)
+		return t, t.patch(tx, stamp)
 	}
 	seed := ThreadSeed{Metadata: stamp, Hidden: sub.Hidden}
 	if sub.Hidden {
 		seed.TTL = s.KeepEvents
 	}
-	_, err = createThread(tx, sub.Key, seed)
-	return false, err
+	if t, err = createThread(tx, sub.Key, seed); t == nil && err == nil { // on Postgres, a program's own run was first
+		return s.stampThread(tx, sub)
+	}
+	return t, err
 }
 
 // makeRoom applies a new run's strategy to its thread, and the owner's quota.

@@ -33,10 +33,12 @@ type Thread struct {
 	Status           store.Status
 	Created, Updated time.Time
 	Metadata         map[string]any
+	// version is its log's, and may lag behind while it is busy.
+	version store.Version
 }
 
 const selectThreads = `
-	SELECT owner, id, created, updated, metadata,
+	SELECT owner, id, incarnation, length, created, updated, metadata,
 		CASE WHEN EXISTS (SELECT 1 FROM runs WHERE runs.` + active + ` AND runs.owner = t.owner AND runs.thread = t.id) THEN 'busy' ELSE t.status END
 	FROM threads t `
 
@@ -46,7 +48,7 @@ func scanThread(r database.Row) (*Thread, error) {
 		created, updated int64
 		metadata, status string
 	)
-	if err := r.Scan(&t.Key.Owner, &t.Key.ID, &created, &updated, &metadata, &status); err != nil {
+	if err := r.Scan(&t.Key.Owner, &t.Key.ID, &t.version.Incarnation, &t.version.Rows, &created, &updated, &metadata, &status); err != nil {
 		return nil, err
 	}
 	t.Status, t.Created, t.Updated = store.Status(status), time.Unix(0, created).UTC(), time.Unix(0, updated).UTC()
@@ -99,15 +101,15 @@ func createThread(tx database.Tx, key store.Key, seed ThreadSeed) (*Thread, erro
 	if err != nil {
 		return nil, err
 	}
-	at := time.Now().UTC()
+	at, version := time.Now().UTC(), store.Version{Incarnation: rand.Int64() | 1}
 	n, err := tx.Exec(`
 		INSERT INTO threads (owner, id, incarnation, length, status, created, updated, metadata)
 		VALUES ($1, $2, $3, 0, 'idle', $4, $4, $5) ON CONFLICT DO NOTHING`,
-		key.Owner, key.ID, rand.Int64()|1, at.UnixNano(), metadata)
+		key.Owner, key.ID, version.Incarnation, at.UnixNano(), metadata)
 	if err != nil || n == 0 {
 		return nil, err
 	}
-	t := &Thread{Key: key, Status: store.Idle, Created: at, Updated: at, Metadata: map[string]any{}}
+	t := &Thread{Key: key, Status: store.Idle, Created: at, Updated: at, Metadata: map[string]any{}, version: version}
 	maps.Copy(t.Metadata, seed.Metadata)
 	return t, setTTL(tx, key, seed)
 }
