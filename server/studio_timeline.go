@@ -27,6 +27,8 @@ type timeline struct {
 	Head        string               `json:"head_id"`
 	Pending     []pending            `json:"pending"`
 	Interrupts  []weft.OpenInterrupt `json:"interrupts"`
+	// Ended means that the last run came to its end, so whatever is Pending is optional.
+	Ended bool `json:"ended"`
 }
 
 // pending is a task that is still to finish, at any depth.
@@ -84,7 +86,7 @@ func (q *request) getTimeline() (any, error) {
 		return nil, err
 	}
 	out.addPending(head.Tasks, "")
-	out.Head, out.Interrupts = head.ID, wire.Interrupts(head.Interrupts)
+	out.Head, out.Interrupts, out.Ended = head.ID, wire.Interrupts(head.Interrupts), t.Status == store.Idle
 	history, err := thread.History(q.ctx, &weft.HistoryOptions{Before: q.r.URL.Query().Get("before"), Limit: page.Limit + 1})
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, runs.NotFound("checkpoint")
