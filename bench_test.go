@@ -190,6 +190,17 @@ func BenchmarkW4(b *testing.B) {
 	b.ReportMetric(float64(last[len(last)/2])/float64(first[len(first)/2]), "last/first")
 }
 
+// Values copies the state of W4 out of a result.
+func BenchmarkValues(b *testing.B) {
+	messages := llm.Messages(func(s *Chat) *[]llm.Message { return &s.Messages })
+	g := weft.New(messages)
+	g.Edge(weft.Start, weft.End)
+	result := run(b, compile(b, g), weft.Update(messages.Append(slices.Repeat([]llm.Message{llm.User("hi")}, 2000)...)), nil)
+	for b.Loop() {
+		equal(b, len(result.Values().Messages), 2000)
+	}
+}
+
 // Load reads the thread of W4 with an App that has not cached it.
 func BenchmarkLoad(b *testing.B) {
 	db, _ := openSQLite(b)

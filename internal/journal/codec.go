@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"strconv"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -43,6 +44,7 @@ func (c *codec) encode(entries []*Entry, fresh bool) ([]byte, error) {
 		if e.Delta, c.at = e.At-c.at, e.At; i > 0 {
 			text = append(text, ',')
 		}
+		e = abridged(e)
 		if fresh {
 			if longer, longest, ok := appendUsual(text, e); ok {
 				text, shares = longer, shares || longest >= minShared
@@ -63,6 +65,19 @@ func (c *codec) encode(entries []*Entry, fresh bool) ([]byte, error) {
 		return bytes.Clone(text), nil
 	}
 	return c.share(text), nil
+}
+
+// abridged returns e, or a copy of it that does not repeat a run's input.
+func abridged(e *Entry) *Entry {
+	c := e.Checkpoint
+	if c == nil || len(c.Writes) == 0 || !slices.EqualFunc(c.Writes, c.input(), func(a, b Write) bool {
+		return a.Field == b.Field && a.Op == b.Op && a.Key == b.Key && bytes.Equal(a.Value, b.Value)
+	}) {
+		return e
+	}
+	entry, short := *e, *c
+	entry.Checkpoint, short.Writes, short.Entered = &short, nil, true
+	return &entry
 }
 
 // share returns a copy of text, with references for the literals that are known.

@@ -76,6 +76,9 @@ type Checkpoint struct {
 	Reset bool `json:"reset,omitempty"`
 	// Writes give the state when applied in order: conflicts are settled.
 	Writes []Write `json:"w,omitempty"`
+	// Entered is only set in a row. It stands for Writes, when those are the Input
+	// of the parent's only task.
+	Entered bool `json:"in,omitempty"`
 	// Ran names the nodes of the latest step.
 	Ran   []string `json:"ran,omitempty"`
 	Tasks []*Task  `json:"next,omitempty"`

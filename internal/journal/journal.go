@@ -233,6 +233,11 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 		c.Scope = &Scope{Task: p, Nest: c.Nest, Base: base}
 		p.Scopes[c.Nest.Call] = c.Scope
 	}
+	if c.Entered {
+		if c.Writes, c.Entered = c.input(), false; c.Writes == nil {
+			return fmt.Errorf("checkpoint %d has lost its input", c.N)
+		}
+	}
 	for _, t := range c.Tasks {
 		if t == nil || t.ID <= 0 {
 			return fmt.Errorf("checkpoint %d has an empty task", c.N)
@@ -255,6 +260,14 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 	c.Scope.Head, j.LastCheckpoint = c, c.N
 	j.Checkpoints = append(j.Checkpoints, c)
 	return nil
+}
+
+// input returns what the task before c was to write, if that was the only one.
+func (c *Checkpoint) input() []Write {
+	if c.Prev == nil || len(c.Prev.Tasks) != 1 {
+		return nil
+	}
+	return c.Prev.Tasks[0].Input
 }
 
 // touch counts the time since s, and each scope around it, was last active in

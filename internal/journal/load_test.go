@@ -45,6 +45,7 @@ func TestLogThatMakesNoSenseIsRefused(t *testing.T) {
 		`[{"cp":{"n":3,"p":2}}]`:                     "lost its parent",
 		`[{"cp":{"n":2,"nest":{"task":9}}}]`:         "lost the task",
 		`[{"cp":{"n":2,"p":1,"next":[null]}}]`:       "empty task",
+		`[{"cp":{"n":2,"p":1,"in":true}}]`:           "lost its input",
 		`[{"out":{"task":9}}]`:                       "task 9 is unknown",
 		`[{"rec":{"task":1,"req":{"extends":"z"}}}]`: "lost its beginning",
 		`[{"cp":{"n":2,"nest":{"task":1,"base":1},"next":[{"id":1}]}}]`: "in two graphs",

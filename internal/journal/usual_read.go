@@ -52,6 +52,7 @@ func (r *usualReader) checkpoint() *Checkpoint {
 	c := &Checkpoint{
 		N: int(r.number()), Parent: int(r.optional(`,"p":`)), Source: Source(r.optionalText(`,"src":`)),
 		Step: int(r.optional(`,"s":`)), Version: int(r.optional(`,"v":`)), Writes: r.writes(`,"w":[`),
+		Entered: r.has(`,"in":true`),
 	}
 	r.list(`,"ran":[`, func() { c.Ran = append(c.Ran, r.text("")) })
 	r.list(`,"next":[`, func() {

@@ -48,6 +48,9 @@ func (w *usualWriter) checkpoint(c *Checkpoint) {
 	w.optional(`,"s":`, int64(c.Step))
 	w.optional(`,"v":`, int64(c.Version))
 	w.writes(`,"w":[`, c.Writes)
+	if c.Entered {
+		w.b = append(w.b, `,"in":true`...)
+	}
 	w.list(`,"ran":[`, len(c.Ran), func(i int) { w.text("", c.Ran[i]) })
 	w.list(`,"next":[`, len(c.Tasks), func(i int) {
 		t := c.Tasks[i]

@@ -70,11 +70,6 @@ func upgrade(ctx context.Context, pool *sql.DB, patience time.Duration) error {
 		return err
 	}
 	deadline := time.Now().Add(patience)
-	// Pages of the usual 4 KiB leave a fifth of the file empty, with rows the
-	// size of a chat's messages. This has no effect on a file that has tables.
-	if _, err := pool.Exec("PRAGMA page_size = 8192"); err != nil {
-		return err
-	}
 	var mode string
 	err = whileBusy(ctx, deadline, func() error { return pool.QueryRow("PRAGMA journal_mode = WAL").Scan(&mode) })
 	switch {
