@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 
 	"github.com/weft/weft/store"
@@ -30,7 +31,7 @@ func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (sto
 			}
 		}
 		return c.snapshot(func() error {
-			if t, err = findWithTail(c, key); err == nil {
+			if t, err = findExactly(c, key); err == nil {
 				rows, err = readLog(ctx, c, t, since)
 			}
 			return err
@@ -75,6 +76,9 @@ func readLog(ctx context.Context, c *conn, t *threadRow, since store.Version) ([
 			add(position, data)
 			return nil
 		})
+	if err == nil && t.Status != store.Busy && first+int64(len(rows)) < end {
+		err = addTails(c, t)
+	}
 	if err == nil {
 		err = unpack(t.tail, add)
 	}
@@ -168,19 +172,27 @@ func advanceThread(c *conn, key store.Key, a store.Append, next store.Version, s
 		UPDATE threads SET incarnation = ?, length = ?, status = ifnull(nullif(?, ''), status), updated = max(updated, ?)
 		WHERE owner = ? AND id = ? AND incarnation = ? AND length = ?`,
 		next.Incarnation, next.Rows, string(a.Status), stamp, key.Owner, key.ID, a.Expect.Incarnation, a.Expect.Rows)
-	if err != nil || n == 0 || len(a.Metadata) == 0 {
-		return n == 1, err
-	}
-	var metadata []byte
-	err = c.each(context.Background(), `SELECT metadata FROM threads WHERE owner = ? AND id = ?`,
-		[]any{key.Owner, key.ID}, func(r *sql.Rows) error { return r.Scan(&metadata) })
-	if err != nil {
+	if err != nil || n == 0 {
 		return false, err
 	}
-	if metadata, err = backend.MergeMetadata(metadata, a.Metadata); err != nil {
-		return false, fmt.Errorf("%w: the metadata of thread %q: %w", errDamaged, key.ID, err)
+	return true, mergeMetadata(c, key, a.Metadata)
+}
+
+// mergeMetadata lays over on a thread's metadata.
+func mergeMetadata(c *conn, key store.Key, over map[string]json.RawMessage) error {
+	if len(over) == 0 {
+		return nil
 	}
-	return true, c.exec(`UPDATE threads SET metadata = ? WHERE owner = ? AND id = ?`, string(metadata), key.Owner, key.ID)
+	var metadata []byte
+	err := c.each(context.Background(), `SELECT metadata FROM threads WHERE owner = ? AND id = ?`,
+		[]any{key.Owner, key.ID}, func(r *sql.Rows) error { return r.Scan(&metadata) })
+	if err != nil {
+		return err
+	}
+	if metadata, err = backend.MergeMetadata(metadata, over); err != nil {
+		return fmt.Errorf("%w: the metadata of thread %q: %w", errDamaged, key.ID, err)
+	}
+	return c.exec(`UPDATE threads SET metadata = ? WHERE owner = ? AND id = ?`, string(metadata), key.Owner, key.ID)
 }
 
 func deleteLog(c *conn, key store.Key) error {

@@ -19,12 +19,13 @@ import (
 // of a run are therefore committed to the tail table instead, as one pack for a
 // whole group, and are moved to their threads in bulk: they are settled.
 //
-// Between transactions this holds: a thread that has rows in the tail is Busy,
-// and they carry on from its length in the threads table. So a reader of a Busy
-// thread looks in the tail too, and a write that changes or removes such a
-// thread settles in the same transaction.
+// Between transactions this holds:
+//   - A thread's rows in the tail follow all that it has in the log table.
+//   - Its length in the threads table counts them, unless it is Busy. So a reader
+//     looks in the tail if the thread is Busy, or if the log table falls short.
+//   - Only threads that exist, at their present incarnation, have rows there.
 
-// A reader of a Busy thread goes through the whole tail, so it is settled once
+// Such a reader goes through the whole tail, so it is settled once
 // it has this many packs or bytes. A row of over maxTailRow fills pages of its
 // own anyway, and goes straight to the log.
 const (
@@ -53,25 +54,31 @@ type tail struct {
 type logEnd struct {
 	number  int64
 	version store.Version
+	busy    bool
 }
 
-// midRun reports whether an append adds one small row, and leaves the thread Busy.
+// fitsTail reports whether an append adds one small row.
+func fitsTail(a *store.Append) bool {
+	return !a.Replace && len(a.Rows) == 1 && len(a.Rows[0]) <= maxTailRow && a.Expect.Rows+1 < 1<<rowBits
+}
+
+// midRun reports whether an append would change nothing in a Busy thread's row
+// but its length and time.
 func midRun(a *store.Append) bool {
-	return a.Status == store.Busy && !a.Replace && len(a.Metadata) == 0 && len(a.Rows) == 1 && len(a.Rows[0]) <= maxTailRow &&
-		a.Expect.Rows+1 < 1<<rowBits
+	return fitsTail(a) && a.Status == store.Busy && len(a.Metadata) == 0
 }
 
-// take adds the row of an append to the tail, if it belongs there and is not
+// take applies an append by way of the tail, if it belongs there and is not
 // stale. Otherwise it leaves the thread with no rows in the tail.
 func (t *tail) take(c *conn, key store.Key, a *store.Append, stamp int64) (taken bool, err error) {
 	if err := t.check(c); err != nil {
 		return false, err
 	}
 	end, has := t.ends[key]
-	switch fits := midRun(a); {
-	case has && (!fits || end.version != a.Expect):
+	switch {
+	case has && (!fitsTail(a) || end.version != a.Expect):
 		return false, t.settle(c)
-	case !fits:
+	case !has && !midRun(a):
 		return false, nil
 	case !has:
 		end.version = a.Expect
@@ -79,15 +86,23 @@ func (t *tail) take(c *conn, key store.Key, a *store.Append, stamp int64) (taken
 			SELECT number FROM threads
 			WHERE owner = ? AND id = ? AND incarnation = ? AND length = ? AND status = 'busy'`,
 			[]any{key.Owner, key.ID, a.Expect.Incarnation, a.Expect.Rows}, func(r *sql.Rows) error {
-				has = true
+				end.busy = true
 				return r.Scan(&end.number)
 			})
-		if err != nil || !has {
+		if err != nil || !end.busy {
 			return false, err
 		}
 	}
+	if !end.busy || !midRun(a) {
+		err = c.exec(`UPDATE threads SET length = ?, status = ifnull(nullif(?, ''), status), updated = max(updated, ?) WHERE number = ?`,
+			end.version.Rows+1, string(a.Status), stamp, end.number)
+		if err == nil {
+			err = mergeMetadata(c, key, a.Metadata)
+		}
+		end.busy = a.Status == store.Busy || a.Status == "" && end.busy
+	}
 	t.add(key, end, a.Rows[0], stamp)
-	return true, nil
+	return true, err
 }
 
 func (t *tail) add(key store.Key, end logEnd, row []byte, stamp int64) {
@@ -138,10 +153,10 @@ func (t *tail) flush(c *conn) (err error) {
 }
 
 // extend does check, take and flush in one statement, outside a transaction, for
-// a thread that is in the tail already. If it reports false, nothing is stored.
+// a step of a thread that is in the tail already. If it reports false, nothing is stored.
 func (t *tail) extend(c *conn, key store.Key, a *store.Append, stamp int64) (bool, error) {
-	end, has := t.ends[key]
-	if !has || end.version != a.Expect || t.full() {
+	end := t.ends[key]
+	if !end.busy || end.version != a.Expect || t.full() {
 		return false, nil
 	}
 	t.add(key, end, a.Rows[0], stamp)
@@ -189,7 +204,7 @@ func (t *tail) settle(c *conn) error {
 		for _, last = range threads[number] {
 			pack = appendPacked(pack, last.position, last.row)
 		}
-		n, err := c.change(`UPDATE threads SET length = ?, updated = max(updated, ?) WHERE number = ?`,
+		n, err := c.change(`UPDATE threads SET length = ?, updated = max(updated, iif(status = 'busy', ?, 0)) WHERE number = ?`,
 			last.position-number<<rowBits+1, last.stamp, number)
 		if err == nil && n > 0 {
 			err = c.exec(`INSERT INTO log (position, data, packed) VALUES (?, ?, 1)`, last.position, pack)
@@ -218,19 +233,17 @@ func eachTailPack(c *conn, visit func(stamp int64, pack []byte) error) error {
 // addTails gives threads, which come from c's open snapshot, their rows in the
 // tail, and counts those in their versions.
 func addTails(c *conn, threads ...*threadRow) error {
-	busy := map[int64]*threadRow{}
-	for _, t := range threads {
-		if t.Status == store.Busy {
-			busy[t.number] = t
-		}
-	}
-	if len(busy) == 0 {
+	if len(threads) == 0 {
 		return nil
+	}
+	byNumber := map[int64]*threadRow{}
+	for _, t := range threads {
+		byNumber[t.number] = t
 	}
 	return eachTailPack(c, func(_ int64, pack []byte) error {
 		return unpack(pack, func(position int64, row []byte) {
-			if t := busy[position>>rowBits]; t != nil {
-				t.tail, t.Version.Rows = appendPacked(t.tail, position, row), position&(1<<rowBits-1)+1
+			if t := byNumber[position>>rowBits]; t != nil {
+				t.tail, t.Version.Rows = appendPacked(t.tail, position, row), max(t.Version.Rows, position&(1<<rowBits-1)+1)
 			}
 		})
 	})

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/weft/weft/store"
@@ -29,7 +31,7 @@ func steps(t *testing.T, db *DB, key store.Key, v store.Version, n int) store.Ve
 	return v
 }
 
-func TestStepsWaitInTheTailUntilItIsFullOrTheirRunEnds(t *testing.T) {
+func TestStepsWaitInTheTailUntilItIsFull(t *testing.T) {
 	path := tempPath(t)
 	db, raw := open(t, path, nil), outsider(t, path)
 	want := func(log, tail int) {
@@ -42,7 +44,10 @@ func TestStepsWaitInTheTailUntilItIsFullOrTheirRunEnds(t *testing.T) {
 	want(1, maxTailPacks)
 	v = steps(t, db, chat, v, 3)
 	want(2, 2)
-	_, err := db.Append(t.Context(), chat, store.Append{Expect: v, Status: store.Idle, Rows: [][]byte{nil}})
+	v, err := db.Append(t.Context(), chat, store.Append{Expect: v, Status: store.Idle, Rows: [][]byte{nil}})
+	must(t, err)
+	want(2, 3)
+	_, err = db.Append(t.Context(), chat, step(v, strings.Repeat("x", maxTailRow+1)))
 	must(t, err)
 	want(4, 0)
 }
@@ -74,6 +79,7 @@ func TestWritersThatShareAFileAgreeWithAModel(t *testing.T) {
 	type thread struct {
 		version store.Version
 		rows    [][]byte
+		status  store.Status
 	}
 	for seed := range uint64(3) {
 		r, ctx, path := rand.New(rand.NewPCG(seed, 0)), t.Context(), tempPath(t)
@@ -93,8 +99,10 @@ func TestWritersThatShareAFileAgreeWithAModel(t *testing.T) {
 				}
 				delete(model, key)
 				continue
-			case 1:
+			case 1, 12, 13, 14:
 				a.Status = store.Idle
+			case 15, 16:
+				a.Status = ""
 			case 2:
 				a.Replace = true
 			case 3:
@@ -123,7 +131,7 @@ func TestWritersThatShareAFileAgreeWithAModel(t *testing.T) {
 			if a.Replace {
 				now.rows = nil
 			}
-			now = thread{v, append(now.rows, a.Rows...)}
+			now = thread{v, append(now.rows, a.Rows...), cmp.Or(a.Status, now.status, store.Idle)}
 			model[key], seen[key] = now, append(seen[key], v)
 
 			reader, since := dbs[r.IntN(2)], store.Version{Incarnation: v.Incarnation, Rows: r.Int64N(v.Rows + 1)}
@@ -134,7 +142,7 @@ func TestWritersThatShareAFileAgreeWithAModel(t *testing.T) {
 			listed, err := reader.Threads(ctx, "", store.ThreadQuery{})
 			must(t, err)
 			same := func(other store.Thread) bool { return reflect.DeepEqual(read, other) }
-			if read.Version != v || !same(found) || !slices.ContainsFunc(listed, same) || !slices.EqualFunc(rows, now.rows[since.Rows:], bytes.Equal) {
+			if read.Version != v || read.Status != now.status || !same(found) || !slices.ContainsFunc(listed, same) || !slices.EqualFunc(rows, now.rows[since.Rows:], bytes.Equal) {
 				t.Fatalf("seed %d, turn %d: at %v, got %v, %v and %.20q from %d", seed, i, v, read, found, rows, since.Rows)
 			}
 		}

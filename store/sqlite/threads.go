@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/internal/backend"
@@ -49,11 +50,11 @@ func findThread(c *conn, key store.Key) (t *threadRow, err error) {
 	return t, err
 }
 
-// findWithTail returns a thread as it is in c's open snapshot.
-func findWithTail(c *conn, key store.Key) (*threadRow, error) {
+// findExactly returns a thread as it is in c's open snapshot.
+func findExactly(c *conn, key store.Key) (*threadRow, error) {
 	t, err := findThread(c, key)
-	if err != nil {
-		return nil, err
+	if err != nil || t.Status != store.Busy {
+		return t, err
 	}
 	return t, addTails(c, t)
 }
@@ -71,7 +72,7 @@ func (db *DB) Thread(ctx context.Context, key store.Key) (store.Thread, error) {
 			return err
 		}
 		return c.snapshot(func() error {
-			t, err = findWithTail(c, key)
+			t, err = findExactly(c, key)
 			return err
 		})
 	})
@@ -99,7 +100,7 @@ func (db *DB) Threads(ctx context.Context, owner string, q store.ThreadQuery) ([
 			if err != nil {
 				return err
 			}
-			return addTails(c, rows...)
+			return addTails(c, slices.DeleteFunc(slices.Clone(rows), func(t *threadRow) bool { return t.Status != store.Busy })...)
 		})
 	})
 	if err != nil {

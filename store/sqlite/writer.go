@@ -22,6 +22,8 @@ type writer struct {
 
 	mu    sync.Mutex
 	queue []*job
+	// done is closed when the jobs that are now queued have ended.
+	done chan struct{}
 
 	// lead holds a token while a caller leads. It guards the fields below.
 	lead   chan struct{}
@@ -38,7 +40,6 @@ type writer struct {
 type job struct {
 	apply func(c *conn, stamp int64) error
 	err   error
-	done  chan struct{}
 }
 
 func (w *writer) init(ctx context.Context, pool *sql.DB, file string, opts Options) error {
@@ -63,7 +64,7 @@ func (db *DB) write(ctx context.Context, apply func(c *conn, stamp int64) error)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return db.explain(db.writer.do(ctx, &job{apply: apply, done: make(chan struct{})}))
+	return db.explain(db.writer.do(ctx, &job{apply: apply}))
 }
 
 // alone tries the shortest way for an append in the middle of a run, if nobody
@@ -87,20 +88,24 @@ func (w *writer) alone(key store.Key, a *store.Append) (done bool, err error) {
 func (w *writer) do(ctx context.Context, j *job) error {
 	deadline := time.Now().Add(w.patience)
 	w.mu.Lock()
+	if w.done == nil {
+		w.done = make(chan struct{})
+	}
+	done := w.done
 	w.queue = append(w.queue, j)
 	w.mu.Unlock()
 
 	select {
-	case <-j.done:
+	case <-done:
 	case <-ctx.Done():
 		if w.withdraw(j) {
 			return ctx.Err()
 		}
-		<-j.done
+		<-done
 	case w.lead <- struct{}{}:
 		defer func() { <-w.lead }()
 		select {
-		case <-j.done:
+		case <-done:
 		default:
 			if err := w.runQueue(ctx, deadline); err != nil {
 				w.withdraw(j)
@@ -136,8 +141,8 @@ func (w *writer) runQueue(ctx context.Context, deadline time.Time) error {
 		return err
 	}
 	w.mu.Lock()
-	group := w.queue
-	w.queue = nil
+	group, done := w.queue, w.done
+	w.queue, w.done = make([]*job, 0, len(group)), nil
 	w.mu.Unlock()
 	w.shared = len(group) > 1
 
@@ -150,9 +155,7 @@ func (w *writer) runQueue(ctx context.Context, deadline time.Time) error {
 			}
 		}
 	}
-	for _, j := range group {
-		close(j.done)
-	}
+	close(done)
 	w.tend(w.conn, len(group))
 	return nil
 }

@@ -26,8 +26,8 @@ CREATE TABLE log (
     packed   INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
--- The latest rows of threads that are busy, as one pack for each commit. They
--- are not yet in log, nor counted in threads.length.
+-- The latest rows of some threads, as one pack for each commit. They are not yet
+-- in log, and a busy thread's length may not count them.
 CREATE TABLE tail (
     number INTEGER PRIMARY KEY,
     stamp  INTEGER NOT NULL,
