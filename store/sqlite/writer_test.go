@@ -37,14 +37,14 @@ func TestConcurrentAppendsShareACommit(t *testing.T) {
 		}
 		before := size(t, path+"-wal")
 		must(t, errors.Join(appendAsGroup(t, db, appends)...))
-		if pages := (size(t, path+"-wal") - before) / 8192; pages > 4 {
+		if pages := (size(t, path+"-wal") - before) / 4096; pages > 4 {
 			t.Errorf("32 appends wrote %d pages, want one each of the log, the threads and their two indexes", pages)
 		}
 
 		v := grow(t, db, chat, store.Version{}, 2, 10)
 		before = size(t, path+"-wal")
 		grow(t, db, chat, v, 1, 10)
-		if pages := (size(t, path+"-wal") - before) / 8192; pages != 2 {
+		if pages := (size(t, path+"-wal") - before) / 4096; pages != 2 {
 			t.Errorf("a lone append wrote %d pages, want 2", pages)
 		}
 	})
