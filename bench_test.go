@@ -190,28 +190,38 @@ func BenchmarkW4(b *testing.B) {
 	b.ReportMetric(float64(last[len(last)/2])/float64(first[len(first)/2]), "last/first")
 }
 
-// Values copies the state of W4 out of a result.
-func BenchmarkValues(b *testing.B) {
+// chatResult returns the result of a run whose state has so many messages.
+func chatResult(t testing.TB, n int) *weft.Result[Chat] {
 	messages := llm.Messages(func(s *Chat) *[]llm.Message { return &s.Messages })
 	g := weft.New(messages)
 	g.Edge(weft.Start, weft.End)
-	result := run(b, compile(b, g), weft.Update(messages.Append(slices.Repeat([]llm.Message{llm.User("hi")}, 2000)...)), nil)
+	return run(t, compile(t, g), weft.Update(messages.Append(slices.Repeat([]llm.Message{llm.User("hi")}, n)...)), nil)
+}
+
+// Values copies the state of W4 out of a result.
+func BenchmarkValues(b *testing.B) {
+	result := chatResult(b, 2000)
 	for b.Loop() {
 		equal(b, len(result.Values().Messages), 2000)
 	}
 }
 
-// Load reads the thread of W4 with an App that has not cached it.
+// loadChat reads a chat with an App that has not cached it.
+func loadChat(t testing.TB, db store.Store) []llm.Message {
+	g := weft.New(llm.Messages(func(s *Chat) *[]llm.Message { return &s.Messages }))
+	g.Edge(weft.Start, weft.End)
+	state, err := open(t, g, db).State(t.Context())
+	ok(t, err)
+	return state.Values.Messages
+}
+
+// Load is the first read of W4's thread.
 func BenchmarkLoad(b *testing.B) {
 	db, _ := openSQLite(b)
 	chat(b, db, 1000)
 	b.ReportAllocs()
 	for b.Loop() {
-		g := weft.New(llm.Messages(func(s *Chat) *[]llm.Message { return &s.Messages }))
-		g.Edge(weft.Start, weft.End)
-		state, err := open(b, g, db).State(b.Context())
-		ok(b, err)
-		equal(b, len(state.Values.Messages), 2000)
+		equal(b, len(loadChat(b, db)), 2000)
 	}
 }
 

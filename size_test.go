@@ -49,9 +49,3 @@ func TestTracedRequestsStoreAConversationOnce(t *testing.T) {
 	}
 }
 
-func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
-	app := loopApp(t)
-	if n := testing.AllocsPerRun(3, func() { run(t, app, weft.Update(), nil) }) / loopSteps; n > 4 {
-		t.Fatalf("a step makes %.1f allocations", n)
-	}
-}

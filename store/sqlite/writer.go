@@ -135,7 +135,7 @@ func (w *writer) runQueue(ctx context.Context, deadline time.Time) error {
 		return errClosed
 	}
 	if w.shared {
-		runtime.Gosched() // lets the last group's callers come back and join this one
+		w.gather()
 	}
 	if err := w.begin(ctx, deadline); err != nil {
 		return err
@@ -158,6 +158,17 @@ func (w *writer) runQueue(ctx context.Context, deadline time.Time) error {
 	close(done)
 	w.tend(w.conn, len(group))
 	return nil
+}
+
+// gather lets the last group's callers come back and join the next. It yields a
+// few times while they keep coming, and never sleeps.
+func (w *writer) gather() {
+	for tries, queued, before := 3, 0, -1; tries > 0 && queued > before; tries-- {
+		runtime.Gosched()
+		w.mu.Lock()
+		queued, before = len(w.queue), queued
+		w.mu.Unlock()
+	}
 }
 
 func (w *writer) begin(ctx context.Context, deadline time.Time) error {
