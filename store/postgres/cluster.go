@@ -57,12 +57,14 @@ func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database
 	opts.Lease = cmp.Or(opts.Lease, 6*time.Second)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	c := &cluster{db: s.db, opts: opts, id: rand.Text()}
-	c.leases.held = map[int64]context.CancelCauseFunc{}
 	c.outbox.filled = make(chan struct{}, 1)
+	if err := c.leases.init(ctx, s.db.pool); err != nil {
+		return nil, s.db.explain(err)
+	}
 
 	var seen string
 	err := s.db.persist(ctx, func() error {
-		return s.db.connect(ctx, func(conn *conn) error {
+		return s.db.connect(ctx, c.leases.pool, func(conn *conn) error {
 			// A pooler makes up the process id that it gives its client. It is not
 			// asked to LISTEN, which would stay on a connection that others get.
 			_, err := conn.get(`SELECT pg_backend_pid() = $1::bigint, pg_current_snapshot()::text`,
@@ -74,6 +76,7 @@ func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database
 		err = c.startRiver(context.WithoutCancel(ctx))
 	}
 	if err != nil {
+		c.leases.pool.Close()
 		return nil, s.db.explain(err)
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -96,8 +99,7 @@ func (c *cluster) startRiver(ctx context.Context) (err error) {
 		Queues:     map[string]river.QueueConfig{queue: {MaxWorkers: min(cmp.Or(c.opts.MaxWork, mostWorkers), mostWorkers)}},
 		JobTimeout: -1, FetchCooldown: time.Millisecond, FetchPollInterval: c.pollInterval(), PollOnly: !c.listens,
 		CompletedJobRetentionPeriod: time.Minute,
-		// River would log each poll of an outage, which keepLeases reports once.
-		Logger: slog.New(slog.DiscardHandler),
+		Logger:                      slog.New(&queueErrors{to: c.opts.Logger}),
 	})
 	if err != nil {
 		return err
@@ -162,5 +164,6 @@ func (c *cluster) StopWork() {
 func (c *cluster) Leave() error {
 	c.stop()
 	c.running.Wait()
+	c.leases.pool.Close()
 	return nil
 }

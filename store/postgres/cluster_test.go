@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/pgtest"
@@ -98,7 +102,7 @@ func TestAWorkerThatLostItsLeaseCannotCommit(t *testing.T) {
 		<-lapsed
 		return work(ctx, key)
 	}})
-	ok(t, db.Database().Write(t.Context(), func(tx database.Tx) error { return silent.Schedule(tx, chat, time.Time{}) }))
+	schedule(t, db, silent, chat)
 	receive(t, began)
 	join(t, db, database.JoinOptions{Lease: time.Second, Work: work})
 	if err := receive(t, appended); err != nil {
@@ -108,6 +112,87 @@ func TestAWorkerThatLostItsLeaseCannotCommit(t *testing.T) {
 	close(lapsed)
 	if err := receive(t, appended); !errors.Is(err, database.ErrLeaseLost) {
 		t.Errorf("the silent worker: %v", err)
+	}
+}
+
+func schedule(t *testing.T, db *postgres.DB, c database.Cluster, key store.Key) {
+	t.Helper()
+	ok(t, db.Database().Write(t.Context(), func(tx database.Tx) error { return c.Schedule(tx, key, time.Time{}) }))
+}
+
+func TestAWorkerKeepsItsLeaseWhileItsPoolIsTaken(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	pool, err := pgxpool.New(t.Context(), pgtest.With(t, url, "pool_max_conns", "2"))
+	ok(t, err)
+	t.Cleanup(pool.Close)
+	db, err := postgres.OpenPool(t.Context(), pool, &postgres.Options{Schema: pgtest.Parse(t, url).Query().Get("search_path")})
+	ok(t, err)
+	began := make(chan struct{})
+	schedule(t, db, join(t, db, database.JoinOptions{Lease: time.Second, Work: func(context.Context, store.Key) error {
+		close(began)
+		<-t.Context().Done()
+		return nil
+	}}), chat)
+	receive(t, began)
+	for range 2 {
+		conn, err := pool.Acquire(t.Context())
+		ok(t, err)
+		defer conn.Release()
+	}
+	const renewed = `SELECT attempted_at::text FROM river_job`
+	deadline := time.Now().Add(time.Minute)
+	for seen := map[string]bool{}; len(seen) < 3; time.Sleep(50 * time.Millisecond) {
+		if seen[pgtest.Value[string](t, url, renewed)] = true; time.Now().After(deadline) {
+			t.Fatal("the lease is not renewed, so another server would make the run's calls again")
+		}
+	}
+}
+
+func TestNewsFromJustBeforeLeavingIsSent(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	db := open(t, url)
+	for i := range 10 {
+		cluster, err := db.Database().Join(t.Context(), database.JoinOptions{Hear: func(string) {}})
+		ok(t, err)
+		last := fmt.Sprint("last ", i)
+		for _, topic := range []string{"first", last} {
+			ok(t, db.Database().Write(t.Context(), func(tx database.Tx) error { return cluster.Announce(tx, topic) }))
+		}
+		ok(t, cluster.Leave())
+		if pgtest.Value[int](t, url, `SELECT count(*) FROM news WHERE strpos(topics, $1) > 0`, last) != 1 {
+			t.Errorf("%q was not sent", last)
+		}
+	}
+}
+
+// lines is a writer that passes on what a logger writes.
+type lines chan string
+
+func (l lines) Write(p []byte) (int, error) {
+	l <- string(p)
+	return len(p), nil
+}
+
+func TestAFailureOfTheQueueIsLoggedOnce(t *testing.T) {
+	t.Parallel()
+	db, logged, worked := open(t, pgtest.URL(t)), make(lines, 100), make(chan struct{}, 100)
+	cluster := join(t, db, database.JoinOptions{Logger: slog.New(slog.NewTextHandler(logged, nil)), Work: func(context.Context, store.Key) error {
+		worked <- struct{}{}
+		panic("a bug in the work")
+	}})
+	for range 3 {
+		schedule(t, db, cluster, chat)
+		receive(t, worked)
+	}
+	cluster.StopWork()
+	var all strings.Builder
+	for len(logged) > 0 {
+		all.WriteString(<-logged)
+	}
+	if strings.Count(all.String(), "a bug in the work") != 1 {
+		t.Errorf("the log is %q", all.String())
 	}
 }
 

@@ -32,12 +32,12 @@ type conn struct {
 	err error
 }
 
-// connect calls fn with a connection, and rolls back what fn leaves open.
-func (db *DB) connect(ctx context.Context, fn func(*conn) error) error {
+// connect calls fn with a connection of pool, and rolls back what fn leaves open.
+func (db *DB) connect(ctx context.Context, pool *pgxpool.Pool, fn func(*conn) error) error {
 	if db.closed.Load() {
 		return errClosed
 	}
-	pooled, err := db.pool.Acquire(ctx)
+	pooled, err := pool.Acquire(ctx)
 	if err != nil {
 		return cmp.Or[error](ctx.Err(), cutError{err})
 	}

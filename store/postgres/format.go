@@ -71,7 +71,7 @@ func (db *DB) inspect(c *conn) (version int, err error) {
 func (db *DB) upgrade(ctx context.Context) error {
 	for {
 		done := false
-		err := db.connect(ctx, func(c *conn) error {
+		err := db.connect(ctx, db.pool, func(c *conn) error {
 			version, err := db.inspect(c)
 			if done = version == formatVersion; err != nil || done {
 				return err

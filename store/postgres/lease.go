@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 )
@@ -19,8 +21,21 @@ import (
 // alone, and does not check who completes one, so a job whose lease has run out
 // is deleted and a new one takes its place.
 type leases struct {
+	// pool is one connection that nothing else uses. A renewal that waited behind
+	// a busy server's other work would lose runs that are being paid for.
+	pool *pgxpool.Pool
+
 	mu   sync.Mutex
 	held map[int64]context.CancelCauseFunc
+}
+
+// init gives l a connection that is set up as those of like are.
+func (l *leases) init(ctx context.Context, like *pgxpool.Pool) (err error) {
+	config := like.Config()
+	config.MaxConns, config.MinConns, config.MinIdleConns = 1, 0, 0
+	l.held = map[int64]context.CancelCauseFunc{}
+	l.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	return err
 }
 
 // lease travels in the context of a call of Work. Each transaction that is made
@@ -118,7 +133,7 @@ func (c *cluster) renew(ctx context.Context) error {
 	for _, id := range slices.Sorted(maps.Keys(lost)) {
 		ids = append(ids, strconv.FormatInt(id, 10))
 	}
-	err := c.db.once(ctx, func(conn *conn) error {
+	err := c.db.onceOn(ctx, c.leases.pool, func(conn *conn) error {
 		return conn.Each(`UPDATE river_job SET attempted_at = now() WHERE id = ANY ($1::text::bigint[]) AND state = 'running' RETURNING id`,
 			[]any{"{" + strings.Join(ids, ",") + "}"}, func(r database.Row) error {
 				var id int64
@@ -139,7 +154,7 @@ func (c *cluster) renew(ctx context.Context) error {
 // replaceLapsed keeps each job's place in the queue. If it fails, the next beat
 // tries again.
 func (c *cluster) replaceLapsed(ctx context.Context) {
-	_ = c.db.once(ctx, func(conn *conn) error {
+	_ = c.db.onceOn(ctx, c.leases.pool, func(conn *conn) error {
 		n, err := conn.Exec(`
 			WITH lapsed AS (
 				DELETE FROM river_job WHERE id IN (

@@ -66,9 +66,10 @@ func (c *cluster) channel() string { return c.db.opts.Schema + "_news" }
 func (c *cluster) sendNews(ctx context.Context) {
 	tidy := time.NewTicker(10 * time.Second)
 	defer tidy.Stop()
-	for ctx.Err() == nil {
+	for last := false; !last; {
 		select {
 		case <-ctx.Done():
+			last = true
 		case <-c.outbox.filled:
 		case <-tidy.C:
 			_ = c.db.once(ctx, func(conn *conn) error {

@@ -34,7 +34,8 @@ type Options struct {
 	// missing. The default is the URL's search_path, and without one "weft".
 	Schema string
 	// OutageTimeout is how long a call waits for a database that it cannot
-	// reach. The default is one minute.
+	// reach. The default is one minute. It counts from the first failure, which
+	// on a network that drops packets in silence comes when TCP gives up.
 	OutageTimeout time.Duration
 	// MustExist refuses a schema that is missing or empty, instead of setting it up.
 	MustExist bool
@@ -97,7 +98,8 @@ func Open(ctx context.Context, url string, opts *Options) (*DB, error) {
 
 // OpenPool is [Open] on the caller's pool, which it leaves as it finds it and
 // does not close. The pool must allow two connections. Behind a pooler that
-// has no prepared statements, its DefaultQueryExecMode must not use them.
+// has no prepared statements, its DefaultQueryExecMode must not use them. A
+// server opens up to three more connections with the pool's settings.
 func OpenPool(ctx context.Context, pool *pgxpool.Pool, opts *Options) (*DB, error) {
 	if pool == nil {
 		return nil, errors.New("postgres: the pool is nil; make one with pgxpool.New, or use Open")

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 )
@@ -37,7 +39,11 @@ func (db *DB) persist(ctx context.Context, try func() error) error {
 
 // once calls fn, which runs one statement in the schema.
 func (db *DB) once(ctx context.Context, fn func(*conn) error) error {
-	return db.connect(ctx, func(c *conn) error {
+	return db.onceOn(ctx, db.pool, fn)
+}
+
+func (db *DB) onceOn(ctx context.Context, pool *pgxpool.Pool, fn func(*conn) error) error {
+	return db.connect(ctx, pool, func(c *conn) error {
 		c.queue(`SELECT set_config('search_path', $1, true)`, db.opts.Schema)
 		return fn(c)
 	})
@@ -84,7 +90,7 @@ func (db *DB) transact(ctx context.Context, fn func(*tx) error) error {
 	err := db.persist(ctx, func() error {
 		r := db.receipts.take()
 		inDoubt := false
-		err := db.connect(ctx, func(c *conn) error {
+		err := db.connect(ctx, db.pool, func(c *conn) error {
 			t = &tx{conn: c, db: db}
 			c.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 			c.queue(`SELECT set_config('search_path', $1, true), set_config('idle_in_transaction_session_timeout', $2, true)`,
