@@ -98,7 +98,10 @@ func TestAStreamThatWaitsHasOneGoroutineBesideItsHandler(t *testing.T) {
 	defer leave()
 	for i := range streams {
 		body := `{"session_id": "` + string(rune('a'+i)) + `", "user_message": "hold"}`
-		resp := must(s.anonymous().with("Accept", "text/event-stream").open(ctx, "POST /chat", body))
+		resp, err := s.anonymous().with("Accept", "text/event-stream").open(ctx, "POST /chat", body)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer resp.Body.Close()
 		<-s.held
 	}

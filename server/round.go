@@ -58,7 +58,7 @@ func (q *request) arranged(state *weft.Snapshot[weft.Map]) *weft.Snapshot[weft.M
 		}
 		asking[len(asking)-1].Interrupts = out.Interrupts
 	}
-	out.Tasks = append(others, asking...)
+	out.Tasks = slices.Concat(others, asking)
 	return &out
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/sqlite"
 )
 
@@ -217,4 +218,29 @@ func TestRetentionRemovesWhatIsOldAndUnused(t *testing.T) {
 	alice.reads("kept", "one|re: one|two|re: two")
 	alice.get("/threads/waiting").is(200)
 	alice.get("/usage").has("*.calls", "3")
+}
+
+func TestASubmittersStreamIsTheOneThatOthersReplay(t *testing.T) {
+	alice := newSite(t).as("alice")
+	live := alice.post("/threads/t/runs/stream", saying("whoami", `"stream_mode": ["values", "updates", "messages-tuple", "debug"]`)).is(200, "tool: alice")
+	if replayed := alice.get(live.header.Get("Content-Location") + "/stream"); replayed.body != live.body {
+		replayed.failf("the submitter got %s", live.body)
+	}
+}
+
+func TestAWaitEndsWhenAnotherProgramDeletesTheThread(t *testing.T) {
+	s := newSite(t)
+	waited := make(chan answer)
+	go func() { waited <- s.as("alice").direct("POST /threads/t/runs/wait", saying("hold"), true) }()
+	<-s.held
+	must(0, s.cfg.Store.Delete(t.Context(), store.Key{Owner: "alice", ID: "t"}))
+	s.release()
+	(<-waited).is(200, "its thread deleted")
+}
+
+func TestAPatchOfAThreadCanDoWithoutAnAnswer(t *testing.T) {
+	alice := newSite(t).as("alice")
+	alice.chat("t", "hi").is(200)
+	alice.with("Prefer", "return=minimal").do("PATCH /threads/t", `{"metadata": {"n": 1}}`).is(204)
+	alice.get("/threads/t").has("metadata.n", "1")
 }

@@ -33,7 +33,7 @@ func (q *request) ready() (any, error) {
 func (q *request) info() (any, error) {
 	return wire.Object{
 		"version": apiVersion, "context": "weft", "auth": q.cfg.Auth != nil,
-		"flags": wire.Object{"assistants": true, "crons": true, "langsmith": false},
+		"flags": wire.Object{"assistants": true, "crons": true, "strict_resume": true, "langsmith": false},
 	}, nil
 }
 

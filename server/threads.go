@@ -147,8 +147,8 @@ func (q *request) patchThread() (any, error) {
 		return nil, err
 	}
 	t, err := q.runs.PatchThread(q.ctx, q.key(q.r.PathValue("thread_id")), seed)
-	if err != nil {
-		return nil, err
+	if err != nil || strings.Contains(q.r.Header.Get("Prefer"), "return=minimal") {
+		return noBody(http.StatusNoContent), err
 	}
 	return q.describe(t)
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"strings"
@@ -29,16 +30,16 @@ func Update(c *weft.Command) Object {
 // is written exactly as Weft writes one.
 func reshape(raw json.RawMessage) any {
 	var items []json.RawMessage
-	if jsonx.First(raw) != '[' || json.Unmarshal(raw, &items) != nil {
+	if jsonx.First(raw) != '[' || jsonx.Unmarshal(raw, &items) != nil {
 		return raw
 	}
 	out := make([]any, len(items))
 	for i, item := range items {
 		var m llm.Message
-		if out[i] = item; !strings.HasPrefix(string(item), `{"id":`) || json.Unmarshal(item, &m) != nil {
+		if out[i] = item; !bytes.HasPrefix(item, []byte(`{"id":`)) || m.UnmarshalJSON(item) != nil {
 			continue
 		}
-		if again, err := jsonx.Marshal(m); err == nil && string(again) == string(item) {
+		if again, err := jsonx.Marshal(m); err == nil && bytes.Equal(again, item) {
 			out[i] = Message(m)
 		}
 	}
