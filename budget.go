@@ -110,8 +110,8 @@ func (r *run) spent(a *account) store.Usage {
 	return a.spent
 }
 
-// Left returns what the running node may still spend.
-func Left(ctx context.Context) Allowance {
+// Remaining returns what the running node may still spend.
+func Remaining(ctx context.Context) Allowance {
 	l := laneOf(ctx)
 	if l == nil {
 		return (*account)(nil).left()
@@ -133,7 +133,7 @@ func Left(ctx context.Context) Allowance {
 func Reserve(ctx context.Context, plan func(Allowance) (store.Usage, error)) (release func(), err error) {
 	l := laneOf(ctx)
 	if l == nil {
-		_, err := plan(Left(ctx))
+		_, err := plan(Remaining(ctx))
 		return func() {}, err
 	}
 	own, bank := l.owner.task.frame.account, &l.owner.task.frame.run.bank

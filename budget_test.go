@@ -69,7 +69,7 @@ func TestABudgetSpansATurnsResumesButNotTheWait(t *testing.T) {
 		var calls atomic.Int64
 		var left weft.Allowance
 		g, db := chain(spend(&calls, ask("q")), func(ctx Ctx, _ State) (Cmd, error) {
-			left = weft.Left(ctx)
+			left = weft.Remaining(ctx)
 			return nil, nil
 		}), store.NewMemory()
 		g.Name, g.Budget = "agent", weft.Budget{Calls: 5, Cost: 1, Time: time.Minute}
@@ -95,5 +95,5 @@ func TestAHandlerMayStandInAfterABudgetStop(t *testing.T) {
 }
 
 func TestThereIsNoLimitOutsideANode(t *testing.T) {
-	equal(t, weft.Left(t.Context()), weft.Allowance{Calls: math.MaxInt64, Tokens: math.MaxInt64, Cost: math.Inf(1)})
+	equal(t, weft.Remaining(t.Context()), weft.Allowance{Calls: math.MaxInt64, Tokens: math.MaxInt64, Cost: math.Inf(1)})
 }

@@ -34,9 +34,10 @@ type payload struct {
 	raw json.RawMessage
 }
 
-// answer answers the interrupt id, or the only open one if id is empty.
+// answer answers the interrupt id, or else the only open one.
 type answer struct {
 	id    string
+	only  bool
 	value any
 }
 
@@ -67,7 +68,7 @@ func Goto(nodes ...string) *Command {
 func Send(node string, arg any) *Command { return new(Command).Send(node, arg) }
 
 // Resume returns the input that answers a thread's only open interrupt.
-func Resume(value any) *Command { return new(Command).Answer("", value) }
+func Resume(value any) *Command { return &Command{answers: []answer{{only: true, value: value}}} }
 
 // Answer returns the input that answers the interrupt with this id.
 func Answer(id string, value any) *Command { return new(Command).Answer(id, value) }
@@ -113,7 +114,7 @@ func (c *Command) Send(node string, arg any) *Command {
 // Answer adds the answer to one more interrupt.
 func (c *Command) Answer(id string, value any) *Command {
 	c = c.orNew()
-	c.answers = append(c.answers, answer{id, value})
+	c.answers = append(c.answers, answer{id: id, value: value})
 	return c
 }
 
@@ -186,7 +187,8 @@ func (c *Command) Values() (map[string]json.RawMessage, error) {
 }
 
 // MarshalJSON writes the command in the form that the log keeps, so that it
-// can be the result of a [Record]. Answers have no such form.
+// can be the result of a [Record]. Only UnmarshalJSON should read that form; to
+// show a command, use [Command.Values]. Answers cannot be written.
 func (c *Command) MarshalJSON() ([]byte, error) {
 	if len(c.answers) > 0 {
 		return nil, errors.New("weft: a command with answers cannot be stored")
@@ -251,7 +253,7 @@ func (p *payload) json() (json.RawMessage, error) {
 	case p == nil:
 		return nil, nil
 	case p.raw != nil:
-		return p.raw, nil
+		return journal.Encode(p.raw)
 	}
-	return jsonx.Marshal(p.arg)
+	return journal.Encode(p.arg)
 }

@@ -246,6 +246,11 @@ func (g *graph) node(name string) *node {
 	return g.byName[name]
 }
 
+func (g *graph) optional(name string) bool {
+	n := g.byName[name]
+	return n != nil && n.options.Optional
+}
+
 func (g *graph) nodeList() string {
 	names := make([]string, len(g.nodes))
 	for i, n := range g.nodes {

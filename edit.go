@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/store"
 )
 
-// UpdateOptions are the settings of [Thread.Update].
+// UpdateOptions are the settings of [Thread.UpdateState].
 type UpdateOptions struct {
 	// AsNode is the node that the update stands in for: its edges and routers
 	// decide what comes next. It defaults to the node that ran last, or to
@@ -24,7 +24,7 @@ type UpdateOptions struct {
 	Context any
 }
 
-// Update writes to the state as if a node had, without running anything but
+// UpdateState writes to the state as if a node had, without running anything but
 // routers, and returns the id of the new checkpoint. A run with a nil input
 // goes on from there.
 //
@@ -32,7 +32,7 @@ type UpdateOptions struct {
 // on where it was, and sees the update. Its interrupts can still be answered,
 // but [Thread.State] lists them only once it has asked again, on the new state.
 // In a parallel step, the other tasks stay as they are.
-func (t *Thread[S]) Update(ctx context.Context, update *Command, opts *UpdateOptions) (string, error) {
+func (t *Thread[S]) UpdateState(ctx context.Context, update *Command, opts *UpdateOptions) (string, error) {
 	opts, update = cmp.Or(opts, new(UpdateOptions)), update.orNew()
 	r, err := newRun(t.g, &RunOptions{Context: opts.Context}, nil)
 	if err != nil {

@@ -45,13 +45,15 @@ var (
 	ErrNoInput = errors.New("no input")
 	// ErrNoThread means that an operation needs a thread and has none.
 	ErrNoThread = errors.New("this needs a thread")
+	// ErrThreadExists means that a [Copy] would replace a thread.
+	ErrThreadExists = errors.New("the thread exists already")
 	// ErrVersion means that a stored state has a version that the graph
 	// cannot read.
 	ErrVersion = errors.New("the stored state has another version")
 	// ErrStore wraps every failure to read or write a thread's log.
 	ErrStore = errors.New("the store failed")
-	// ErrOutcomeUnknown is returned by [AtMostOnce] for a call that was under
-	// way when an earlier run died.
+	// ErrOutcomeUnknown is returned by [AtMostOnce] for a call that an earlier
+	// try began and did not finish.
 	ErrOutcomeUnknown = errors.New("the call was cut off, so its outcome is unknown")
 )
 

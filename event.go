@@ -3,6 +3,7 @@ package weft
 import (
 	"context"
 	"iter"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,6 +35,17 @@ const (
 	// EventEnd: the run's Result. Stream always yields it, unless the run fails.
 	EventEnd
 )
+
+// String names the kinds that k holds, as in "values|update".
+func (k EventKind) String() string {
+	var names []string
+	for i, name := range []string{"values", "update", "message", "custom", "task_start", "task_end", "record", "checkpoint", "end"} {
+		if k&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, "|")
+}
 
 // Event is something that happened in a run.
 type Event[S any] struct {

@@ -129,3 +129,7 @@ func TestATracerHearsTasksAndRecordsWhateverTheStreamSelects(t *testing.T) {
 		}
 	}
 }
+
+func TestEventKindsHaveNames(t *testing.T) {
+	equal(t, (weft.EventValues | weft.EventTaskEnd | weft.EventEnd).String(), "values|task_end|end")
+}

@@ -112,7 +112,7 @@ func ExampleThread_History() {
 
 	// Go back to just before the last step, change the topic, and run on.
 	before := must(thread.History(ctx, nil))[1]
-	must(thread.Update(ctx, weft.Update(topic.Set("rice")), &weft.UpdateOptions{From: before.ID}))
+	must(thread.UpdateState(ctx, weft.Update(topic.Set("rice")), &weft.UpdateOptions{From: before.ID}))
 	fmt.Println(must(thread.Invoke(ctx, nil, nil)).Values().Lines)
 	// Output:
 	// [tea 1 tea 2]

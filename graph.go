@@ -124,8 +124,9 @@ type NodeOptions struct {
 	// budget stops it. [StateOf] gives it the state.
 	OnError func(ctx context.Context, err error) (*Command, error)
 	// CacheFor reuses the node's command for this long, whenever the same
-	// owner gives it the same input. The cache is in this process's memory,
-	// and holds the latest 1,024 results of the graph.
+	// owner, with the same claims, gives it the same input. A run that has a
+	// Context and no owner is not cached. The cache is in this process's
+	// memory, and holds the latest 1,024 results of the graph.
 	CacheFor time.Duration
 }
 

@@ -41,9 +41,9 @@ func TestHistoryComesInPagesNewestFirst(t *testing.T) {
 func TestAnUpdateStandsInForANode(t *testing.T) {
 	thread := open(t, chain(say("a"), fails, say("c")), store.NewMemory())
 	runFails(t, thread, weft.Update(), nil, errBoom)
-	_, err := thread.Update(t.Context(), nil, &weft.UpdateOptions{AsNode: "nope"})
+	_, err := thread.UpdateState(t.Context(), nil, &weft.UpdateOptions{AsNode: "nope"})
 	wantErr(t, err, weft.ErrUnknownNode, "nope")
-	id, err := thread.Update(t.Context(), weft.Update(logs.Append("edit")), &weft.UpdateOptions{AsNode: "b"})
+	id, err := thread.UpdateState(t.Context(), weft.Update(logs.Append("edit")), &weft.UpdateOptions{AsNode: "b"})
 	ok(t, err)
 	s := stateOf(t, thread)
 	equal(t, []any{s.ID, s.Source, s.Next}, []any{id, weft.SourceUpdate, list("c")})
@@ -53,7 +53,7 @@ func TestAnUpdateStandsInForANode(t *testing.T) {
 func TestAnUpdateAfterAParallelStepNeedsANode(t *testing.T) {
 	thread := open(t, fan(say("a"), say("b")), store.NewMemory())
 	run(t, thread, weft.Update(), nil)
-	_, err := thread.Update(t.Context(), weft.Update(count.Add(1)), nil)
+	_, err := thread.UpdateState(t.Context(), weft.Update(count.Add(1)), nil)
 	wantErr(t, err, weft.ErrAmbiguous, "a, b")
 }
 
@@ -61,7 +61,7 @@ func TestAPendingTaskKeepsItsRecordsThroughAnUpdate(t *testing.T) {
 	var paid atomic.Int64
 	thread := open(t, chain(say("a"), payThen(&paid, ask("q"))), store.NewMemory())
 	id := run(t, thread, weft.Update(), nil).Interrupts[0].ID
-	_, err := thread.Update(t.Context(), weft.Update(logs.Append("edit")), nil)
+	_, err := thread.UpdateState(t.Context(), weft.Update(logs.Append("edit")), nil)
 	ok(t, err)
 	equal(t, run(t, thread, weft.Answer(id, "yes"), nil).Values().Log, list("a", "edit", "q=yes"))
 	equal(t, paid.Load(), 1)
@@ -74,7 +74,7 @@ func TestAForkRunsAfreshAndLeavesTheOldBranch(t *testing.T) {
 	afterA := historyOf(t, thread)[1].ID
 	equal(t, run(t, thread, nil, &weft.RunOptions{From: afterA}).Values().Log, list("a", "b"))
 	equal(t, paid.Load(), 2)
-	_, err := thread.Update(t.Context(), weft.Update(logs.Append("edit")), &weft.UpdateOptions{From: afterA})
+	_, err := thread.UpdateState(t.Context(), weft.Update(logs.Append("edit")), &weft.UpdateOptions{From: afterA})
 	ok(t, err)
 	equal(t, run(t, thread, nil, nil).Values().Log, list("a", "edit", "b"))
 	equal(t, run(t, thread, weft.Update(), &weft.RunOptions{From: afterA}).Values().Log, list("a", "a", "b"))

@@ -63,7 +63,7 @@ func InterruptChecked[T any](ctx context.Context, value any, check func(T) error
 			return none, err
 		}
 	}
-	raw, err := jsonx.Marshal(value)
+	raw, err := journal.Encode(value)
 	if err != nil {
 		return none, fmt.Errorf("weft: the value of an interrupt cannot be stored as JSON: %w", err)
 	}
@@ -160,15 +160,15 @@ func (f *frame) logAnswers(answers []answer) error {
 		switch {
 		case len(ids) == 0:
 			return fail(ErrNotWaiting, "the thread has no open interrupt; to continue it, give no answer")
-		case a.id == "" && len(ids) > 1:
+		case a.only && len(ids) > 1:
 			return fail(ErrAmbiguous, "%d interrupts are open, so answer them by id: %s", len(ids), listOf(ids))
-		case a.id == "":
+		case a.only:
 			a.id = ids[0]
 		}
 		if !open[a.id] {
 			return fail(ErrNotWaiting, "the interrupt %q is unknown or answered; the open ones are %s", a.id, listOf(ids))
 		}
-		raw, err := jsonx.Marshal(a.value)
+		raw, err := journal.Encode(a.value)
 		if err != nil {
 			return fail(ErrBadAnswer, "it cannot be stored as JSON: %w", err)
 		}

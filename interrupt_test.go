@@ -158,3 +158,9 @@ func TestBreakpointsPauseBeforeAndAfter(t *testing.T) {
 	equal(t, run(t, thread, nil, nil).Next, list("c"))
 	equal(t, run(t, thread, nil, nil).Values().Log, list("a", "b", "c"))
 }
+
+func TestAnAnswerWithAnEmptyIDAnswersNothing(t *testing.T) {
+	thread := open(t, chain(ask("q")), store.NewMemory())
+	run(t, thread, weft.Update(), nil)
+	runFails(t, thread, weft.Answer("", "yes"), nil, weft.ErrNotWaiting)
+}

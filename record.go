@@ -2,12 +2,8 @@ package weft
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -43,7 +39,9 @@ func record[T any](ctx context.Context, name string, input any, fn func(context.
 	if err != nil {
 		return none, err
 	}
-	if kept, ok := c.remembered(); ok {
+	if kept, ok := c.remembered(); kept == (doubted{}) {
+		c.begun = true
+	} else if ok {
 		return as[T](kept), nil
 	}
 	if c.earlier != nil && c.earlier.Value != nil {
@@ -53,13 +51,13 @@ func record[T any](ctx context.Context, name string, input any, fn func(context.
 	value, err := fn(context.WithValue(ctx, laneKey{}, &c.lane))
 	var raw json.RawMessage
 	if err == nil && c.durable() {
-		if raw, err = jsonx.Marshal(value); err != nil {
+		if raw, err = journal.Encode(value); err != nil {
 			err = fmt.Errorf("weft: the result of %q cannot be stored as JSON: %w", name, err)
 		} else {
 			value, err = decodeResult[T](name, raw)
 		}
 	}
-	if err := c.end(ctx, value, raw, err, began); err != nil {
+	if err := c.end(value, raw, err, began); err != nil {
 		return none, err
 	}
 	return value, nil
@@ -93,8 +91,11 @@ type recording struct {
 	chains []string
 	// earlier is what the log holds of this call.
 	earlier *journal.Record
+	// begun means that an earlier try called AtMostOnce, and has no result.
+	begun bool
 
-	// These are guarded by the attempt's mutex.
+	// These are guarded by the attempt's mutex. once means that this try has
+	// called AtMostOnce.
 	once  bool
 	notes map[string]any
 	usage store.Usage
@@ -118,6 +119,7 @@ func (l *lane) beginRecord(name string, input any) (*recording, error) {
 			t.frame.run.log.Lock()
 			defer t.frame.run.log.Unlock()
 			c.earlier = t.progress.Records[key]
+			c.begun = c.earlier != nil && c.earlier.Started
 		}
 	})
 }
@@ -129,12 +131,12 @@ func (c *recording) hashInput() (err error) {
 		c.hash = journal.Digest(string(raw))
 		return err
 	}
-	if c.head, err = jsonx.Marshal(traced.Head); err != nil {
+	if c.head, err = journal.Encode(traced.Head); err != nil {
 		return err
 	}
 	c.items = make([]json.RawMessage, len(traced.Items))
 	for i, item := range traced.Items {
-		if c.items[i], err = jsonx.Marshal(item); err != nil {
+		if c.items[i], err = journal.Encode(item); err != nil {
 			return err
 		}
 	}
@@ -157,7 +159,7 @@ func (c *recording) within() string {
 }
 
 // end saves and reports the call, and returns the error for Record to return.
-func (c *recording) end(ctx context.Context, value any, raw json.RawMessage, failure error, began time.Time) error {
+func (c *recording) end(value any, raw json.RawMessage, failure error, began time.Time) error {
 	a, took := c.owner, time.Since(began)
 	t, f := a.task, a.task.frame
 	if err := a.hold(); err != nil {
@@ -169,7 +171,7 @@ func (c *recording) end(ctx context.Context, value any, raw json.RawMessage, fai
 			m.Store(key, value)
 		}
 		if c.durable() {
-			c.log(ctx, raw, failure, took)
+			c.log(raw, failure, took)
 		}
 		if f.wants(EventRecord) {
 			e := t.event(EventRecord)
@@ -190,15 +192,14 @@ func (c *recording) end(ctx context.Context, value any, raw json.RawMessage, fai
 	return failure
 }
 
-func (c *recording) log(ctx context.Context, raw json.RawMessage, failure error, took time.Duration) {
+func (c *recording) log(raw json.RawMessage, failure error, took time.Duration) {
 	t := c.owner.task
 	r := &journal.Record{Task: t.id, Key: c.key, Within: c.within(), Name: c.name, Hash: c.hash, Value: raw, Took: took.Milliseconds()}
 	if failure != nil {
-		// A call that was cut off may or may not have had its effect.
-		r.Value, r.Error, r.Started = nil, failure.Error(), c.once && (ctx.Err() != nil || errors.Is(failure, ErrOutcomeUnknown))
+		r.Value, r.Error, r.Started = nil, failure.Error(), c.inDoubt(failure)
 	}
 	for name, note := range c.notes {
-		if text, err := jsonx.Marshal(note); err == nil {
+		if text, err := journal.Encode(note); err == nil {
 			if r.Notes == nil {
 				r.Notes = journal.Values{}
 			}
@@ -270,46 +271,4 @@ func Note(ctx context.Context, name string, value any) {
 			l.call.notes[name] = value
 		})
 	}
-}
-
-// IdempotencyKey returns 32 hex digits that stand for the [Record] that ctx is
-// inside, or else for the task. A call that was in flight at a crash runs again
-// with the same key, so a service that honours such keys does its work once.
-// Outside a node the key is random.
-func IdempotencyKey(ctx context.Context) string {
-	sum := journal.Sum(rand.Text())
-	if l := laneOf(ctx); l != nil {
-		r := l.owner.task.frame.run
-		sum = journal.Sum(r.key.Owner, r.key.ID, strconv.FormatUint(r.salt, 10), strconv.Itoa(l.owner.task.id), l.key)
-	}
-	return hex.EncodeToString(sum[:16])
-}
-
-// AtMostOnce is called in a [Record]'s function, just before an effect that
-// must never happen twice. It stores that the call has begun, whatever the
-// run's durability. If an earlier run had begun it and was cut off, it returns
-// [ErrOutcomeUnknown] instead.
-func AtMostOnce(ctx context.Context) error {
-	l := laneOf(ctx)
-	if l == nil || l.call == nil || !l.call.durable() {
-		return nil
-	}
-	c, t := l.call, l.owner.task
-	if err := l.owner.hold(); err != nil {
-		return err
-	}
-	defer l.owner.holds.Done()
-	begun := c.earlier != nil && c.earlier.Started
-	err := l.owner.whileLive(func() {
-		if c.once = true; !begun {
-			t.frame.run.log.Log(&journal.Entry{Record: &journal.Record{Task: t.id, Key: c.key, Name: c.name, Started: true}})
-		}
-	})
-	switch {
-	case err != nil:
-		return err
-	case begun:
-		return ErrOutcomeUnknown
-	}
-	return t.frame.run.save(store.Busy)
 }

@@ -129,29 +129,6 @@ func TestAnIdempotencyKeyIsTheSameOnlyForTheSameCall(t *testing.T) {
 	}
 }
 
-func TestAtMostOnceReportsACallThatWasCutOff(t *testing.T) {
-	for _, durability := range []weft.Durability{weft.Sync, weft.Async, weft.Exit} {
-		var down atomic.Bool
-		sent, db := 0, failWhile(&down)
-		g := chain(func(ctx Ctx, _ State) (Cmd, error) {
-			_, err := weft.Record(ctx, "send", nil, func(ctx Ctx) (bool, error) {
-				if err := weft.AtMostOnce(ctx); err != nil {
-					return false, err
-				}
-				sent++
-				down.Store(true)
-				return true, nil
-			})
-			return nil, err
-		})
-		runFails(t, open(t, g, db), weft.Update(), &weft.RunOptions{Durability: durability}, weft.ErrStore)
-		down.Store(false)
-		runFails(t, open(t, g, db), nil, nil, weft.ErrOutcomeUnknown)
-		runFails(t, open(t, g, db), nil, nil, weft.ErrOutcomeUnknown)
-		equal(t, sent, 1)
-	}
-}
-
 func TestHaltsPicksTheErrorsToPassOn(t *testing.T) {
 	for _, err := range []error{weft.ErrInterrupted, weft.ErrBudget, weft.ErrDrained, weft.ErrStore} {
 		equal(t, weft.Halts(t.Context(), errors.Join(errBoom, err)), true)

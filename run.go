@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -72,6 +73,7 @@ func newRun(g *graph, opts *RunOptions, to sink) (*run, error) {
 		r.opts = *opts
 	}
 	o := &r.opts
+	o.Claims = maps.Clone(o.Claims) // the thread keeps them, and the caller may reuse its map
 	o.RecursionLimit = cmp.Or(o.RecursionLimit, defaultRecursionLimit)
 	o.Durability = cmp.Or(o.Durability, Sync)
 	o.Events = cmp.Or(o.Events, ^EventKind(0))

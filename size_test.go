@@ -1,6 +1,7 @@
 package weft_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -49,3 +50,30 @@ func TestTracedRequestsStoreAConversationOnce(t *testing.T) {
 	}
 }
 
+func TestAValueNestedTooDeepIsRefusedAndTheThreadStaysReadable(t *testing.T) {
+	deep := json.RawMessage(strings.Repeat("[", 9999) + strings.Repeat("]", 9999))
+	record := func(input, value any) Fn {
+		return func(ctx Ctx, _ State) (Cmd, error) {
+			_, err := weft.Record(ctx, "fetch", input, func(Ctx) (any, error) { return value, nil })
+			return nil, err
+		}
+	}
+	for name, fn := range map[string]Fn{
+		"write":    writes(data.Set(deep)),
+		"result":   record(nil, deep),
+		"request":  record(weft.Traced{Items: []any{deep}}, nil),
+		"send":     func(Ctx, State) (Cmd, error) { return weft.Send("a", deep), nil },
+		"question": func(ctx Ctx, _ State) (Cmd, error) { return weft.Interrupt[Cmd](ctx, deep) },
+		"answer":   ask("q"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, input := store.NewMemory(), weft.Update()
+			if name == "answer" {
+				run(t, open(t, chain(fn), db), input, nil)
+				input = weft.Resume(deep)
+			}
+			runFails(t, open(t, chain(fn), db), input, nil, nil, "1000 levels")
+			equal(t, stateOf(t, open(t, chain(fn), db)).Next, list("a"))
+		})
+	}
+}

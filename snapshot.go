@@ -36,7 +36,7 @@ const (
 	SourceInput Source = "input"
 	// SourceLoop: the state after a step.
 	SourceLoop Source = "loop"
-	// SourceUpdate: the state after [Thread.Update].
+	// SourceUpdate: the state after [Thread.UpdateState].
 	SourceUpdate Source = "update"
 	// SourceFork: the start of a branch that runs again from an earlier checkpoint.
 	SourceFork Source = "fork"
@@ -59,6 +59,8 @@ type Task struct {
 	ID, Node string
 	// Done means that the task has finished, though its step has not.
 	Done bool
+	// Optional is that of the node's [NodeOptions]: it only runs on request.
+	Optional bool
 	// Update holds its writes, if it has run.
 	Update *Command
 	// Error is why it last failed.
@@ -156,7 +158,7 @@ func snapshotAt[S any](s *session, c *journal.Checkpoint, known map[*journal.Che
 	known[c.Amended()] = values
 	snap := &Snapshot[S]{Checkpoint: describeCheckpoint(s.journal, c), Values: copyAs[S](s.g.layout, values), Interrupts: []OpenInterrupt{}}
 	for _, t := range c.Tasks {
-		task := Task{ID: journal.TaskID(s.journal.Salt, t.ID), Node: t.Node, Update: updateOf(t.Progress), Interrupts: lastAsked(t.Progress, c)}
+		task := Task{ID: journal.TaskID(s.journal.Salt, t.ID), Node: t.Node, Optional: s.g.optional(t.Node), Update: updateOf(t.Progress), Interrupts: lastAsked(t.Progress, c)}
 		if c == s.journal.Root.Head.Visible() {
 			task.Interrupts = askedAt(s.journal, t.Progress, c)
 		}
@@ -175,7 +177,7 @@ func snapshotOf[S any](j *journal.Journal, f *frame) (*Snapshot[S], error) {
 	snap.Checkpoint = describeCheckpoint(j, cmp.Or(f.cp.Visible(), f.cp))
 	snap.Next, snap.Values = f.next(), copyAs[S](f.g.layout, f.preview())
 	for _, t := range f.tasks {
-		task := Task{ID: t.publicID(), Node: t.name, Done: t.finished(), Update: updateOf(t.progress), Interrupts: askedAt(j, t.progress, f.cp.Visible())}
+		task := Task{ID: t.publicID(), Node: t.name, Done: t.finished(), Optional: f.g.optional(t.name), Update: updateOf(t.progress), Interrupts: askedAt(j, t.progress, f.cp.Visible())}
 		if t.err != nil {
 			task.Error = errors.Unwrap(t.err).Error()
 		}

@@ -93,7 +93,7 @@ func TestAPausedSubgraphCanBeReadAndUpdated(t *testing.T) {
 	run(t, thread, weft.Update(), nil)
 	inside := stateOf(t, thread).Tasks[0].Subgraph
 	equal(t, []any{inside.Next, inside.Values["log"]}, []any{list("b"), list("a")})
-	_, err := thread.Update(t.Context(), weft.Update(text.Set("edited")), &weft.UpdateOptions{Inside: list("sub")})
+	_, err := thread.UpdateState(t.Context(), weft.Update(text.Set("edited")), &weft.UpdateOptions{Inside: list("sub")})
 	ok(t, err)
 	equal(t, run(t, thread, nil, nil).Values().Log, list("a", "edited"))
 }

@@ -193,7 +193,8 @@ type cachedResult struct {
 // cached is attempts, behind the node's cache.
 func (t *task) cached(ctx context.Context, left *effects) (*Command, error) {
 	f, ttl := t.frame, t.node.options.CacheFor
-	if ttl <= 0 {
+	// Without an owner, a run's Context may be all that tells one tenant from another.
+	if ttl <= 0 || f.run.key.Owner == "" && f.run.opts.Context != nil {
 		return t.attempts(ctx, left)
 	}
 	input, err := t.payload.json()
@@ -203,7 +204,8 @@ func (t *task) cached(ctx context.Context, left *effects) (*Command, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its input cannot be written as JSON, to look it up in the cache: %w", err)
 	}
-	sum := journal.Sum(f.run.key.Owner, t.name, string(input))
+	claims, _ := jsonx.Marshal(f.run.opts.Claims) // strings always have JSON
+	sum := journal.Sum(f.run.key.Owner, string(claims), t.name, string(input))
 	if hit, ok := f.g.results.Get(string(sum[:])); ok && time.Now().Before(hit.expires) {
 		return hit.command, nil
 	}

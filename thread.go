@@ -9,7 +9,6 @@ import (
 	"iter"
 
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store"
 )
 
@@ -19,9 +18,9 @@ type Key = store.Key
 // Thread is an App on one stored thread. It is only a name, cheap to make and
 // safe for concurrent use; the thread comes to exist with its first run.
 //
-// One run at a time may write a thread. A run that starts while another is
-// under way, in any process, takes the thread over, and the older one fails
-// with [store.ErrStale] at its next step or record.
+// One run at a time may write a thread. Of two that overlap, in any processes,
+// one fails with [store.ErrStale] at its next save: the older, unless it saves
+// between the newer one's reading the thread and its first save.
 type Thread[S any] struct {
 	g     *graph
 	store store.Store
@@ -181,7 +180,7 @@ func (s *session) openLog(input *Command, update *UpdateOptions) error {
 	r, j := s.run, s.journal
 	metadata := make(map[string]json.RawMessage, len(r.opts.Metadata))
 	for name, value := range r.opts.Metadata {
-		raw, err := jsonx.Marshal(value)
+		raw, err := journal.Encode(value)
 		if err != nil {
 			return fmt.Errorf("weft: the metadata %q cannot be stored as JSON: %w", name, err)
 		}

@@ -85,7 +85,7 @@ func Copy(ctx context.Context, s store.Store, from Key, to string) error {
 	key := Key{Owner: from.Owner, ID: to}
 	switch err := j.Save(ctx, s, key, store.Version{}); {
 	case errors.Is(err, store.ErrStale):
-		return fmt.Errorf("weft: the thread %q exists already; copy to a new id", to)
+		return fail(ErrThreadExists, "copy to another id than %q", to)
 	case err != nil:
 		return storeError("saving", key, err)
 	}

@@ -60,7 +60,7 @@ func (w *Write) encode() (err error) {
 	if w.raw != nil {
 		return nil
 	}
-	if w.raw, err = jsonx.Marshal(w.arg); err != nil {
+	if w.raw, err = journal.Encode(w.arg); err != nil {
 		return fail(ErrBadWrite, "the value for the field %q cannot be stored as JSON: %w", w.field, err)
 	}
 	return nil

@@ -125,7 +125,7 @@ func TestAForkOrAnEditOfTheStateNeedsANewApproval(t *testing.T) {
 
 	changed := messagesOf(forked)[1]
 	changed.ToolCalls = []llm.ToolCall{{ID: changed.ToolCalls[0].ID, Name: "search", Arguments: `{"q":"other"}`}}
-	expect.Must(thread.Update(t.Context(), weft.Update(agent.Messages.Append(changed)), nil))
+	expect.Must(thread.UpdateState(t.Context(), weft.Update(agent.Messages.Append(changed)), nil))
 	expect.Has(t, string(run(t, thread, nil).Interrupts[0].Value), "other")
 	expect.Equal(t, runs.Load(), 1)
 }

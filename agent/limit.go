@@ -106,7 +106,7 @@ func bestSoFar(l lang.Language, turn []llm.Message) string {
 func loopGuard(maxCalls, maxRepeats int) Middleware {
 	return Middleware{Model: func(ctx context.Context, call *ModelRequest, next ModelHandler) (*llm.Response, error) {
 		most := maxCalls
-		if most == 0 && weft.Left(ctx).Calls == math.MaxInt64 {
+		if most == 0 && weft.Remaining(ctx).Calls == math.MaxInt64 {
 			most = defaultMaxCalls
 		}
 		repeats := maxRepeats

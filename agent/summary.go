@@ -182,7 +182,7 @@ func (v *view) compact(ctx context.Context, keep, batch int) error {
 		return errNothingOlder
 	}
 	for left > 0 {
-		if v.optional && weft.Left(ctx).Calls == 1 {
+		if v.optional && weft.Remaining(ctx).Calls == 1 {
 			return &llm.BudgetError{Limit: llm.LimitCalls}
 		}
 		n := batchEnd(v.recent[:left], batch)

@@ -202,7 +202,7 @@ func (c *conversation) finish(ctx context.Context, input *weft.Command, from str
 		c.noteWaiting(c.id, result.Interrupts, result.Next)
 		return exit(exitWaiting)
 	case len(result.Next) > 0:
-		c.notef("Redo what is unfinished with: %s", c.hint("resume", c.id))
+		c.notef("Go on with: %s", c.hint("resume", c.id))
 	case c.stored.Key.ID != "" || c.flags.quiet:
 	case c.takesText() == nil:
 		c.notef("Continue with: %s TEXT", c.hint("run", "", "--thread", c.id))

@@ -64,7 +64,7 @@ func TestResumeRedoesOnlyAFailedSubtask(t *testing.T) {
 	replies := plannerReplies()
 	m := newMachine(t, llmtest.Script(replies[0], replies[1], replies[2], llmtest.Fail(llm.ErrRequest), replies[3]))
 	input := fmt.Sprintf(`{"task": %q}`, fibonacciTask)
-	m.weft("run", "--agent", "planner", "--thread", "t", "--input", input).exits(0, "subtask 2 failed", "unfinished with: weft resume t")
+	m.weft("run", "--agent", "planner", "--thread", "t", "--input", input).exits(0, "subtask 2 failed", "Go on with: weft resume t")
 	wantReport(m.weft("resume", "t").exits(0))
 	m.wantCalls(5, 0)
 }

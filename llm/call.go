@@ -51,7 +51,7 @@ func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
 		return nil, errors.New("llm: the conversation is empty; add a user's message")
 	}
 	return weft.Record(ctx, "model", traced(c.req), func(ctx context.Context) (*Response, error) {
-		if err := checkPrices(weft.Left(ctx), models); err != nil {
+		if err := checkPrices(weft.Remaining(ctx), models); err != nil {
 			return nil, err
 		}
 		var failures []error
@@ -135,7 +135,7 @@ func pause(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
 		return nil
 	}
-	if deadline := weft.Left(ctx).Deadline; !deadline.IsZero() && time.Until(deadline) < d {
+	if deadline := weft.Remaining(ctx).Deadline; !deadline.IsZero() && time.Until(deadline) < d {
 		return &BudgetError{LimitTime}
 	}
 	select {

@@ -135,7 +135,7 @@ func (q *request) edit(t *runs.Thread, b *stateUpdate) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return g.App.Thread(q.cfg.Store, t.Key).Update(q.ctx, update, opts)
+	return g.App.Thread(q.cfg.Store, t.Key).UpdateState(q.ctx, update, opts)
 }
 
 type historyQuery struct {

@@ -135,11 +135,15 @@ func (m *Memory) Append(ctx context.Context, key Key, a Append) (Version, error)
 	}
 	t.rows = append(t.rows, a.Rows...)
 	t.version.Rows = int64(len(t.rows))
-	for _, c := range a.Charges {
-		ledger, line := m.account(key.Owner).ledger, ledgerKey{c.Day, c.Agent, c.Model}
+	m.charge(key.Owner, a.Charges)
+	return t.version, nil
+}
+
+func (m *Memory) charge(owner string, charges []Charge) {
+	for _, c := range charges {
+		ledger, line := m.account(owner).ledger, ledgerKey{c.Day, c.Agent, c.Model}
 		ledger[line] = ledger[line].Plus(c.Usage)
 	}
-	return t.version, nil
 }
 
 // Thread implements [Store].
@@ -196,6 +200,17 @@ func (m *Memory) DeleteOwner(ctx context.Context, owner string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.accounts, owner)
+	return nil
+}
+
+// AddUsage implements [Store].
+func (m *Memory) AddUsage(ctx context.Context, owner string, charges []Charge) error {
+	if err := cmp.Or(ctx.Err(), ValidateUsage(owner, charges)); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.charge(owner, charges)
 	return nil
 }
 

@@ -25,7 +25,10 @@ var (
 
 // Store is the interface that a back end implements. Its methods are safe for
 // concurrent use, and a write that returns nil is durable. Package storetest
-// checks an implementation with one call.
+// checks an implementation with one call. The interface will not gain methods.
+//
+// A Store that wraps another should have a method Unwrap() Store, by which the
+// server finds the SQL database beneath.
 type Store interface {
 	// Read returns a thread and its rows, oldest first, as of one instant. If
 	// since is of the thread's current incarnation, only the rows that follow
@@ -44,6 +47,9 @@ type Store interface {
 	Delete(ctx context.Context, key Key) error
 	// DeleteOwner removes all that an owner has: threads, items and usage.
 	DeleteOwner(ctx context.Context, owner string) error
+	// AddUsage adds to an owner's daily totals what no thread can take, such as
+	// the calls of a run whose thread was deleted under it.
+	AddUsage(ctx context.Context, owner string, charges []Charge) error
 	// Usage returns an owner's daily totals, ordered by day, agent and model.
 	Usage(ctx context.Context, owner string, q UsageQuery) ([]Charge, error)
 

@@ -62,7 +62,11 @@ func (a Append) Validate() error {
 			return invalid("the metadata under %.60q is nested %d deep; flatten it", key, maxJSONDepth)
 		}
 	}
-	for _, c := range a.Charges {
+	return cmp.Or(checkCharges(a.Charges), checkStatus(a.Status))
+}
+
+func checkCharges(charges []Charge) error {
+	for _, c := range charges {
 		if err := checkDay(c.Day); err != nil {
 			return err
 		}
@@ -70,7 +74,12 @@ func (a Append) Validate() error {
 			return invalid("a charge for model %.60q costs %v; check its price", c.Model, c.Usage.Cost)
 		}
 	}
-	return checkStatus(a.Status)
+	return nil
+}
+
+// ValidateUsage reports, as an ErrInvalid, why no store's AddUsage takes its arguments.
+func ValidateUsage(owner string, charges []Charge) error {
+	return cmp.Or(ValidateOwner(owner), checkCharges(charges))
 }
 
 // Validate reports, as an ErrInvalid, why no store takes q.

@@ -114,7 +114,7 @@ func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
 
 // run calls Run under its time-out, or the run's time budget if that is nearer.
 func (t *Tool) run(ctx context.Context, args json.RawMessage) (Result, error) {
-	deadline := weft.Left(ctx).Deadline
+	deadline := weft.Remaining(ctx).Deadline
 	if !deadline.IsZero() && !time.Now().Before(deadline) {
 		return Result{}, &llm.BudgetError{Limit: llm.LimitTime}
 	}

@@ -73,7 +73,7 @@ func (p *player) play(ctx context.Context, op *operation) object {
 	case "get_history":
 		got["history"], err = describeHistory(ctx, thread)
 	case "update_state":
-		_, err = thread.Update(ctx, update(new(env).eval(op.Values)), &weft.UpdateOptions{
+		_, err = thread.UpdateState(ctx, update(new(env).eval(op.Values)), &weft.UpdateOptions{
 			AsNode: op.AsNode, From: at, Inside: strings.FieldsFunc(op.Inside, func(r rune) bool { return r == '/' }),
 		})
 	default:

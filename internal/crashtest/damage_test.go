@@ -49,7 +49,7 @@ func useLog(t *testing.T, seed uint64, log []byte) {
 		check(twin("answer").Invoke(ctx, input, opts))
 		check(twin("again").Invoke(ctx, nil, &weft.RunOptions{RecursionLimit: 3, RunID: s.RunID}))
 		for _, task := range s.Tasks {
-			check(twin("inside").Update(ctx, turnInput(1), &weft.UpdateOptions{Inside: []string{task.Node}}))
+			check(twin("inside").UpdateState(ctx, turnInput(1), &weft.UpdateOptions{Inside: []string{task.Node}}))
 		}
 	}
 	if history, _ := thread.History(ctx, &weft.HistoryOptions{Limit: 3}); len(history) > 0 {
@@ -59,7 +59,7 @@ func useLog(t *testing.T, seed uint64, log []byte) {
 	}
 	check(twin("input").Invoke(ctx, turnInput(1), opts))
 	check(twin("amend").Invoke(ctx, turnInput(1).Goto("a"), opts))
-	check(twin("update").Update(ctx, turnInput(1), &weft.UpdateOptions{AsNode: "a"}))
+	check(twin("update").UpdateState(ctx, turnInput(1), &weft.UpdateOptions{AsNode: "a"}))
 	check(weft.Prune(ctx, db, key, weft.PruneOptions{Keep: 1}))
 	check(thread.Invoke(ctx, nil, &weft.RunOptions{RecursionLimit: 3, Durability: weft.Exit, Keep: 1}))
 }

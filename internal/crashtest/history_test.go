@@ -110,7 +110,7 @@ func (w *walk) move() error {
 			edit = nil
 		}
 		w.note("update ", *opts)
-		_, err := thread.Update(w.Context(), edit, opts)
+		_, err := thread.UpdateState(w.Context(), edit, opts)
 		return err
 	case 8:
 		keep := 1 + w.IntN(4)

@@ -21,7 +21,7 @@ func TestThreadStaysReadableWhenAnUpdateRemovesWhatItsSubgraphRemoved(t *testing
 	thread := must(g.Compile()).Thread(store.NewMemory(), key)
 
 	must(thread.Invoke(t.Context(), weft.Update(ofOuter.notes.Append(note{Name: "a"})), nil))
-	must(thread.Update(t.Context(), weft.Update(ofOuter.notes.Remove("a"), ofOuter.notes.Append(note{Name: "b"})), nil))
+	must(thread.UpdateState(t.Context(), weft.Update(ofOuter.notes.Remove("a"), ofOuter.notes.Append(note{Name: "b"})), nil))
 	inside := must(thread.State(t.Context())).Tasks[0].Subgraph
 	if got, want := text(inside.Values["notes"]), `[{"name":"b","text":""}]`; got != want {
 		t.Errorf("the subgraph has the notes %s, want %s", got, want)

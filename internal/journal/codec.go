@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -34,6 +35,22 @@ type codec struct {
 
 const maxScratch = 4 << 10
 
+// JSON decoders give up at 10,000 levels, and a value lies some levels down in
+// its row, or in an export or a response.
+const (
+	maxValueDepth = 1000
+	maxEntryDepth = 9000
+)
+
+// Encode returns the JSON of a value for an entry to hold.
+func Encode(v any) (json.RawMessage, error) {
+	raw, err := jsonx.Marshal(v)
+	if err == nil && jsonx.Deeper(raw, maxValueDepth) {
+		return nil, fmt.Errorf("it is nested over %d levels deep; flatten it, or keep it as a string", maxValueDepth)
+	}
+	return raw, err
+}
+
 // encode returns the row of entries. fresh means that the engine has just made
 // them, so that their values need no checking.
 func (c *codec) encode(entries []*Entry, fresh bool) ([]byte, error) {
@@ -52,6 +69,9 @@ func (c *codec) encode(entries []*Entry, fresh bool) ([]byte, error) {
 			}
 		}
 		raw, err := jsonx.Marshal(e)
+		if err == nil && jsonx.Deeper(raw, maxEntryDepth) {
+			err = fmt.Errorf("a value is nested over %d levels deep, and could not be read back", maxEntryDepth)
+		}
 		if err != nil {
 			return nil, err
 		}

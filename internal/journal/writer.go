@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -77,19 +78,25 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 
 	w.Lock()
 	entries, err := w.pending, w.err
-	if err != nil || len(entries) == 0 && status == j.Thread.Status {
+	if len(entries) == 0 && (err != nil || status == j.Thread.Status) {
 		w.Unlock()
 		return err
 	}
-	w.pending = w.spare[:0]
+	w.pending, w.spare = w.spare[:0], entries
 	a := store.Append{Expect: j.Thread.Version, Status: status, Metadata: w.metadata, Charges: j.charges(entries)}
-	row, err := j.codec.encode(entries, true)
-	w.spare = entries
+	var row []byte
+	if err == nil {
+		row, err = j.codec.encode(entries, true)
+	}
 	w.Unlock()
 
 	if err == nil {
 		a.Rows = [][]byte{row}
 		a.Expect, err = w.store.Append(ctx, j.Thread.Key, a)
+	}
+	if len(a.Charges) > 0 && errors.Is(err, store.ErrStale) {
+		// The thread is another run's now, or gone, but the money has been spent.
+		_ = w.store.AddUsage(ctx, j.Thread.Key.Owner, a.Charges) // the run has its error already
 	}
 
 	w.Lock()

@@ -75,6 +75,28 @@ func Convert(from, to any) error {
 	return Unmarshal(data, to)
 }
 
+// Deeper reports whether valid JSON is nested more than limit levels deep.
+func Deeper(data []byte, limit int) bool {
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= limit {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(data) && depth <= limit; i++ {
+		switch b := data[i]; {
+		case b == '"':
+			quoted = !quoted
+		case b == '\\':
+			i++
+		case quoted:
+		case b == '[' || b == '{':
+			depth++
+		case b == ']' || b == '}':
+			depth--
+		}
+	}
+	return depth > limit
+}
+
 // First returns the first byte of a JSON value, which tells its type, or 0.
 func First(data []byte) byte {
 	if data = bytes.TrimLeft(data, " \t\r\n"); len(data) > 0 {

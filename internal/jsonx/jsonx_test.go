@@ -1,8 +1,10 @@
 package jsonx_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
+	"reflect"
 	"testing"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -38,6 +40,41 @@ func TestFirstSkipsSpace(t *testing.T) {
 	if a, b := jsonx.First([]byte(" \r\n\t{}")), jsonx.First([]byte(" ")); a != '{' || b != 0 {
 		t.Fatalf("got %q and %q", a, b)
 	}
+}
+
+func TestAFieldComesBackWhateverItsTag(t *testing.T) {
+	type inner struct{ Name string }
+	for _, tag := range []string{"名字", "名字（中文）", "温度°C", "'a'", "a-b", "-,", ",inline", ",embed", ",unknown", "a,case:strict", "a,format:x", "a,omitzero", "a,string"} {
+		typ := reflect.StructOf([]reflect.StructField{{Name: "F", Type: reflect.TypeFor[inner](), Tag: reflect.StructTag(`json:"` + tag + `"`)}})
+		from, to := reflect.New(typ), reflect.New(typ)
+		from.Elem().Field(0).Set(reflect.ValueOf(inner{"x"}))
+		if err := jsonx.Convert(from.Interface(), to.Interface()); err != nil || !to.Elem().Equal(from.Elem()) {
+			t.Errorf("with the tag %s, it is %v (%v)", tag, to, err)
+		}
+	}
+}
+
+func FuzzDeeperAgreesWithTheDecoder(f *testing.F) {
+	f.Add([]byte(`[{"a":"\"[[[\\"},[[]]]`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if !json.Valid(data) {
+			return
+		}
+		dec, depth, deepest := json.NewDecoder(bytes.NewReader(data)), 0, 0
+		dec.UseNumber()
+		for token, err := dec.Token(); err == nil; token, err = dec.Token() {
+			switch token {
+			case json.Delim('['), json.Delim('{'):
+				depth++
+			case json.Delim(']'), json.Delim('}'):
+				depth--
+			}
+			deepest = max(deepest, depth)
+		}
+		if jsonx.Deeper(data, deepest) || !jsonx.Deeper(data, deepest-1) {
+			t.Errorf("%s is %d deep", data, deepest)
+		}
+	})
 }
 
 func FuzzUnmarshalTakesExactlyOneValue(f *testing.F) {

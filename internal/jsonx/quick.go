@@ -3,7 +3,10 @@ package jsonx
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -20,40 +23,50 @@ var (
 
 // quick decodes data into v if it can, and else may leave part of it there.
 func quick(data []byte, v any, options jsonv2.Options) bool {
-	return numberless(reflect.TypeOf(v)) && jsonv2.Unmarshal(data, v, options) == nil
+	return suits(reflect.TypeOf(v)) && jsonv2.Unmarshal(data, v, options) == nil
 }
 
 // Exactly decodes data into v, and reports whether it had v's shape and no other
 // keys. It is for trying the usual case first, and spends nothing on an error.
 func Exactly(data []byte, v any) bool { return quick(data, v, strictOptions) }
 
-var numberlessTypes sync.Map // of reflect.Type to bool
+var suitedTypes sync.Map // of reflect.Type to bool
 
-// numberless reports whether t can hold no json.Number, which only encoding/json
-// knows how to make.
-func numberless(t reflect.Type) bool {
-	known, ok := numberlessTypes.Load(t)
+// suits reports whether the library reads a t as encoding/json does.
+func suits(t reflect.Type) bool {
+	known, ok := suitedTypes.Load(t)
 	if !ok {
-		known = t != nil && !holdsNumber(t, map[reflect.Type]bool{})
-		numberlessTypes.Store(t, known)
+		known = t != nil && !differs(t, map[reflect.Type]bool{})
+		suitedTypes.Store(t, known)
 	}
 	return known.(bool)
 }
 
-func holdsNumber(t reflect.Type, seen map[reflect.Type]bool) bool {
+// differs reports whether t can hold a json.Number, which only encoding/json
+// knows how to make, or has a field that the two may name differently.
+func differs(t reflect.Type, seen map[reflect.Type]bool) bool {
 	if seen[t] {
 		return false
 	}
 	seen[t] = true
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return holdsNumber(t.Elem(), seen)
+		return differs(t.Elem(), seen)
 	case reflect.Struct:
 		for f := range t.Fields() {
-			if (f.IsExported() || f.Anonymous) && f.Tag.Get("json") != "-" && holdsNumber(f.Type, seen) {
+			tag := f.Tag.Get("json")
+			if (f.IsExported() || f.Anonymous) && tag != "-" && (!plainTag(tag) || differs(f.Type, seen)) {
 				return true
 			}
 		}
 	}
 	return t.Kind() == reflect.Interface || t == reflect.TypeFor[json.Number]()
+}
+
+// plainTag reports whether a tag has only a name of letters, digits and
+// underscores, and at most one option of those that both know.
+func plainTag(tag string) bool {
+	name, options, _ := strings.Cut(tag, ",")
+	return !strings.ContainsFunc(name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) &&
+		slices.Contains([]string{"", "omitempty", "omitzero", "string"}, options)
 }

@@ -152,7 +152,7 @@ func (g *guard) checkAhead(ctx context.Context, target *url.URL) error {
 	}
 	addrs, err := g.lookup(ctx, "ip", host)
 	if err != nil {
-		return fmt.Errorf("netguard: cannot look up %s to check it: %w; check the name, or set TrustProxy if only the proxy can resolve names", host, err)
+		return fmt.Errorf("netguard: cannot look up %s to check it: %w; check the name, or set TrustProxy (trust_proxy in weft.yaml) if only the proxy can resolve names", host, err)
 	}
 	for _, addr := range addrs {
 		if err := g.allowed.check(host, addr, port); err != nil {

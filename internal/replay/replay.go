@@ -197,7 +197,7 @@ func (r *replayer) start(ctx context.Context, thread *weft.Thread[weft.Map], s *
 	}
 	run, from := s.Run, r.recording.CheckpointID(r.recording.Checkpoint(s.Run.From))
 	if run.Update {
-		_, err = thread.Update(ctx, input, &weft.UpdateOptions{AsNode: run.AsNode, From: from, Inside: run.Inside, Context: r.Context})
+		_, err = thread.UpdateState(ctx, input, &weft.UpdateOptions{AsNode: run.AsNode, From: from, Inside: run.Inside, Context: r.Context})
 		return err
 	}
 	_, err = thread.Invoke(ctx, input, &weft.RunOptions{

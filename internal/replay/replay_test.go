@@ -187,7 +187,7 @@ func TestUpdatesBranchesAndBreakpointsAreAppliedAgain(t *testing.T) {
 	result := must(thread.State(t.Context())).Values.Messages[2] // its id is a generated one
 	w.run(app, agent.Say("look").Update(agent.Messages.Remove(result.ID)), nil)
 	w.run(app, nil, &weft.RunOptions{From: paused.CheckpointID})
-	must(thread.Update(t.Context(), agent.Say("look look"), &weft.UpdateOptions{AsNode: weft.Start, From: paused.CheckpointID}))
+	must(thread.UpdateState(t.Context(), agent.Say("look look"), &weft.UpdateOptions{AsNode: weft.Start, From: paused.CheckpointID}))
 	w.run(app, nil, nil)
 	w.run(app, agent.Say("look").Goto(agent.ModelNode), nil)
 	w.passes(app, 7)

@@ -113,7 +113,7 @@ func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
 		_, err = thread.Invoke(ctx, update.Goto(weft.End), &weft.RunOptions{Drain: drained})
 	}
 	if err == nil || errors.Is(err, weft.ErrDrained) {
-		_, err = thread.Update(ctx, nil, &weft.UpdateOptions{AsNode: weft.End})
+		_, err = thread.UpdateState(ctx, nil, &weft.UpdateOptions{AsNode: weft.End})
 	}
 	if err != nil {
 		s.Logger.Warn("a stopped reply could not be kept", "owner", run.Key.Owner, "thread", run.Key.ID, "error", err)

@@ -87,7 +87,7 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 	}
 	return db.write(ctx, func(t *tx) error {
 		t.queue(`SELECT pg_advisory_xact_lock($1)`, db.lockID("owner", owner))
-		for _, table := range []string{"threads", "usage", "items", "assistants", "assistant_versions", "crons"} {
+		for _, table := range []string{"threads", "usage", "items", "assistants", "assistant_versions", "crons", "approvals"} {
 			if _, err := t.Exec(`DELETE FROM `+table+` WHERE owner = $1`, owner); err != nil {
 				return err
 			}

@@ -28,6 +28,17 @@ func (t *tx) addCharges(owner string, charges []store.Charge) {
 	}
 }
 
+// AddUsage implements [store.Store].
+func (db *DB) AddUsage(ctx context.Context, owner string, charges []store.Charge) error {
+	if err := store.ValidateUsage(owner, charges); err != nil {
+		return err
+	}
+	return db.write(ctx, func(t *tx) error {
+		t.addCharges(owner, charges)
+		return nil
+	})
+}
+
 // Usage implements [store.Store].
 func (db *DB) Usage(ctx context.Context, owner string, q store.UsageQuery) ([]store.Charge, error) {
 	if err := cmp.Or(store.ValidateOwner(owner), q.Validate()); err != nil {

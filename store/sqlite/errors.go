@@ -15,7 +15,9 @@ import (
 var (
 	errClosed      = errors.New("the database is closed; open it again")
 	errNotDatabase = errors.New("it is not a Weft database, nor any SQLite file, and was left as it is; name another file")
-	errDamaged     = errors.New("the database is damaged")
+	// errBadPack may be in the tail, which every append needs and no deletion mends.
+	errBadPack = errors.New("the database is damaged, as a pack of rows breaks off; restore it from a backup")
+	errDamaged = errors.New("the database is damaged")
 )
 
 // code returns SQLite's primary result code for err, or 0.
@@ -24,6 +26,10 @@ func code(err error) int {
 		return e.Code() & 0xff
 	}
 	return 0
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, store.ErrStale) || errors.Is(err, store.ErrNotFound)
 }
 
 // explain adds the file, the cause in plain words and the fix to err. The
@@ -35,7 +41,7 @@ func (db *DB) explain(err error) error {
 	}
 	var advice string
 	switch code := code(err); {
-	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrStale):
+	case isRefusal(err):
 		return fmt.Errorf("sqlite: %w", err)
 	case code == sqlite3.SQLITE_NOTADB:
 		return fmt.Errorf("sqlite: %s: %w", db.path, errNotDatabase)

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"encoding/binary"
-	"fmt"
 )
 
 // A pack holds several rows of logs in one value. Each is its position and its
@@ -19,7 +18,7 @@ func unpack(pack []byte, visit func(position int64, row []byte)) error {
 		position, n := binary.Uvarint(pack)
 		length, m := binary.Uvarint(pack[max(n, 0):])
 		if n <= 0 || m <= 0 || length > uint64(len(pack)-n-m) {
-			return fmt.Errorf("%w: a pack of rows breaks off", errDamaged)
+			return errBadPack
 		}
 		pack = pack[n+m:]
 		visit(int64(position), pack[:length:length])

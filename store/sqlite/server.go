@@ -41,7 +41,9 @@ func (s serverDB) Write(ctx context.Context, fn func(database.Tx) error) error {
 	var tx *serverTx
 	err := s.db.write(ctx, func(c *conn, _ int64) error {
 		tx = &serverTx{conn: c, ctx: context.WithoutCancel(ctx)}
-		tx.refused = fn(tx)
+		if tx.refused = fn(tx); isRefusal(tx.refused) {
+			return errors.New(tx.refused.Error()) // fn may have changed something, which has to be undone
+		}
 		return tx.refused
 	})
 	if err != nil {

@@ -149,6 +149,7 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 			`DELETE FROM assistants WHERE owner = ?`,
 			`DELETE FROM assistant_versions WHERE owner = ?`,
 			`DELETE FROM crons WHERE owner = ?`,
+			`DELETE FROM approvals WHERE owner = ?`,
 		} {
 			if err := c.exec(query, owner); err != nil {
 				return err

@@ -28,6 +28,14 @@ func addCharges(c *conn, owner string, charges []store.Charge) error {
 	return nil
 }
 
+// AddUsage implements [store.Store].
+func (db *DB) AddUsage(ctx context.Context, owner string, charges []store.Charge) error {
+	if err := store.ValidateUsage(owner, charges); err != nil {
+		return err
+	}
+	return db.write(ctx, func(c *conn, _ int64) error { return addCharges(c, owner, charges) })
+}
+
 // Usage implements [store.Store].
 func (db *DB) Usage(ctx context.Context, owner string, q store.UsageQuery) ([]store.Charge, error) {
 	if err := cmp.Or(store.ValidateOwner(owner), q.Validate()); err != nil {

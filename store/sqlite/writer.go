@@ -3,9 +3,9 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +40,17 @@ type writer struct {
 type job struct {
 	apply func(c *conn, stamp int64) error
 	err   error
+}
+
+// run applies j, and sets its err. A panic becomes that error, as it would leave
+// the transaction open, with other callers' writes in it.
+func (j *job) run(c *conn, stamp int64) {
+	defer func() {
+		if v := recover(); v != nil {
+			j.err = fmt.Errorf("a write panicked: %v\n%s", v, debug.Stack())
+		}
+	}()
+	j.err = j.apply(c, stamp)
 }
 
 func (w *writer) init(ctx context.Context, pool *sql.DB, file string, opts Options) error {
@@ -179,8 +190,8 @@ func (w *writer) begin(ctx context.Context, deadline time.Time) error {
 // job's err. It fails if the transaction was rolled back.
 func (w *writer) commit(group []*job) (err error) {
 	for _, j := range group {
-		j.err = j.apply(w.conn, w.clock.Stamp())
-		if j.err != nil && !errors.Is(j.err, store.ErrStale) && !errors.Is(j.err, store.ErrNotFound) {
+		j.run(w.conn, w.clock.Stamp())
+		if j.err != nil && !isRefusal(j.err) {
 			err = j.err
 			break
 		}

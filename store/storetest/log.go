@@ -203,7 +203,10 @@ func charges(f *fixture) {
 		{Day: "2026-02-02", Agent: "a", Model: "a", Usage: u},
 	}
 	f.apply(chat(), store.Append{Rows: rows("a"), Charges: []store.Charge{want[4], want[3], want[0], want[3]}})
-	f.apply(store.Key{Owner: alice, ID: "other"}, store.Append{Rows: rows("a"), Charges: []store.Charge{want[2], want[1], want[3]}})
+	f.apply(store.Key{Owner: alice, ID: "other"}, store.Append{Rows: rows("a"), Charges: []store.Charge{want[2]}})
+	f.ok(f.db.AddUsage(f.ctx, alice, []store.Charge{want[1], want[3]}))
+	f.ok(f.db.AddUsage(f.ctx, "bob", want))
+	f.fails("AddUsage on no day", f.db.AddUsage(f.ctx, alice, []store.Charge{want[0], {}}), store.ErrInvalid)
 	want[3].Usage = u.Plus(u).Plus(u)
 	f.equal("all", f.usage(alice, store.UsageQuery{}), want)
 	f.equal("from", f.usage(alice, store.UsageQuery{From: "2026-02-01"}), want[1:])
