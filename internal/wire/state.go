@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/weft/weft"
@@ -89,10 +90,14 @@ func (p Place) Metadata(c weft.Checkpoint) Object {
 }
 
 // State returns a snapshot as the API shows it. Clients index its keys without
-// looking, so each is there even when it is null.
+// looking, so each is there even when it is null. Work that only runs on request
+// is left out, as they would show it as a breakpoint.
 func (p Place) State(s *weft.Snapshot[weft.Map], subgraphs bool) Object {
-	tasks := []Object{}
-	for _, t := range s.Tasks {
+	tasks, next, pending := []Object{}, s.Next, s.Tasks
+	if !slices.ContainsFunc(pending, func(t weft.Task) bool { return !t.Optional || t.Error != "" || len(t.Interrupts) > 0 }) {
+		next, pending = nil, nil
+	}
+	for _, t := range pending {
 		task := Object{
 			"id": t.ID, "name": t.Node, "error": OrNull(t.Error), "interrupts": Interrupts(t.Interrupts),
 			"checkpoint": nil, "state": nil, "result": Update(t.Update),
@@ -105,7 +110,7 @@ func (p Place) State(s *weft.Snapshot[weft.Map], subgraphs bool) Object {
 		tasks = append(tasks, task)
 	}
 	out := Object{
-		"values": Values(s.Values), "next": append([]string{}, s.Next...), "tasks": tasks, "interrupts": Interrupts(s.Interrupts),
+		"values": Values(s.Values), "next": append([]string{}, next...), "tasks": tasks, "interrupts": Interrupts(s.Interrupts),
 		"metadata": p.Metadata(s.Checkpoint), "checkpoint": p.Checkpoint(s.ID), "parent_checkpoint": nil, "created_at": nil,
 	}
 	if s.ID != "" {

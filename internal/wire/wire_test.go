@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"context"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -8,9 +9,11 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
+	"github.com/weft/weft/store"
 )
 
 func encode(t *testing.T, v any, parts ...string) []byte {
@@ -61,5 +64,17 @@ func TestATurnShowsALimitAndAnUnknownCost(t *testing.T) {
 			t.Fatal(err)
 		}
 		encode(t, wire.TurnOf("t", result), strings.Fields(want)...)
+	}
+}
+
+func TestWorkThatOnlyRunsOnRequestIsNoBreakpoint(t *testing.T) {
+	for optional, want := range map[bool]string{true: `"next":[]`, false: `"next":["more"]`} {
+		g := weft.New[weft.Map]()
+		g.Node("more", func(context.Context, weft.Map) (*weft.Command, error) { return nil, nil }).With(weft.NodeOptions{Optional: optional})
+		g.Edge(weft.Start, "more")
+		thread := expect.Must(g.Compile()).Thread(store.NewMemory(), weft.Key{ID: "t"})
+		expect.Must(thread.Invoke(t.Context(), weft.Update(), &weft.RunOptions{BreakBefore: []string{"more"}}))
+		encode(t, wire.Place{}.State(expect.Must(thread.State(t.Context())), false), want)
+		encode(t, wire.Place{}.State(expect.Must(thread.History(t.Context(), nil))[0], false), want)
 	}
 }
