@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/telemetry"
 )
@@ -26,7 +27,7 @@ func BenchmarkTurn(b *testing.B) {
 				b.StartTimer()
 				var opts weft.RunOptions
 				ctx, end := tracer.Start(b.Context(), telemetry.Run{Agent: "a", Key: key}, &opts)
-				must(app.Invoke(ctx, agent.Say("hi"), &opts))
+				expect.Must(app.Invoke(ctx, agent.Say("hi"), &opts))
 				end(nil)
 			}
 		})

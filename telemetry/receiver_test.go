@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/telemetry"
 )
@@ -28,13 +29,6 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const captureContent = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -67,9 +61,9 @@ func newReceiver(t *testing.T) *receiver {
 func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var body io.Reader = req.Body
 	if req.Header.Get("Content-Encoding") == "gzip" {
-		body = must(gzip.NewReader(body))
+		body = expect.Must(gzip.NewReader(body))
 	}
-	raw := must(io.ReadAll(body))
+	raw := expect.Must(io.ReadAll(body))
 	var data pb.TracesData
 	if req.Header.Get("Content-Type") != "application/x-protobuf" || proto.Unmarshal(raw, &data) != nil {
 		w.WriteHeader(http.StatusBadRequest)
@@ -171,7 +165,7 @@ var key = weft.Key{Owner: "alice", ID: "t1"}
 
 func open(t *testing.T, env vars) *session {
 	s := &session{db: store.NewMemory()}
-	s.Tracer = must(telemetry.FromEnv(env.get, &telemetry.Options{Logger: slog.New(slog.NewTextHandler(&s.log, nil))}))
+	s.Tracer = expect.Must(telemetry.FromEnv(env.get, &telemetry.Options{Logger: slog.New(slog.NewTextHandler(&s.log, nil))}))
 	t.Cleanup(func() { s.Shutdown(context.Background()) })
 	return s
 }

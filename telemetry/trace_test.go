@@ -15,6 +15,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/llm/openai"
@@ -31,7 +32,7 @@ func weather(result string, err error) *tool.Tool {
 }
 
 func newAgent(name string, model llm.Model, tools ...*tool.Tool) *weft.App[agent.State] {
-	return must(agent.New(agent.Config{Name: name, Model: model, Tools: tools, Instructions: "Be brief."}))
+	return expect.Must(agent.New(agent.Config{Name: name, Model: model, Tools: tools, Instructions: "Be brief."}))
 }
 
 func greeter() *weft.App[agent.State] {
@@ -64,9 +65,9 @@ func newTeam(t *testing.T) (*weft.App[agent.SupervisorState], llm.Usage) {
 	}
 	provider := llmtest.NewServer(llmtest.Script(replies...), nil)
 	t.Cleanup(provider.Close)
-	model := must(openai.New("m", &llm.ModelOptions{BaseURL: provider.URL, Price: &llm.Price{Input: 1e6, Output: 2e6}}))
+	model := expect.Must(openai.New("m", &llm.ModelOptions{BaseURL: provider.URL, Price: &llm.Price{Input: 1e6, Output: 2e6}}))
 	researcher := agent.Worker{Name: "researcher", Description: "Finds facts.", Agent: newAgent("researcher", model, weather("晴 sunny", nil))}
-	return must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Workers: []agent.Worker{researcher}})), billed
+	return expect.Must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Workers: []agent.Worker{researcher}})), billed
 }
 
 func TestATeamRunIsOneNestedTraceWithTheProvidersTokens(t *testing.T) {
@@ -143,7 +144,7 @@ func TestALongConversationIsCutAndStaysJSON(t *testing.T) {
 		history = append(history, llm.User(strings.Repeat("长", 50_000)), llm.Assistant("ok"))
 	}
 	history = append(history, llm.User("latest \xff", llm.Image{URL: "data:image/png;base64,UElDVFVSRQ=="}))
-	must(once(t, vars{"OTEL_EXPORTER_OTLP_ENDPOINT": r.URL, captureContent: "true"}, greeter(), weft.Update(agent.Messages.Append(history...))))
+	expect.Must(once(t, vars{"OTEL_EXPORTER_OTLP_ENDPOINT": r.URL, captureContent: "true"}, greeter(), weft.Update(agent.Messages.Append(history...))))
 	chat := r.named("chat model")[0]
 	for _, name := range []string{"gen_ai.input.messages", "input.value"} {
 		if got := attr(chat.Attributes, name); !json.Valid([]byte(got)) || len(got) > 70<<10 || !strings.Contains(got, "latest") || strings.Contains(got, "base64") {
@@ -155,7 +156,7 @@ func TestALongConversationIsCutAndStaysJSON(t *testing.T) {
 
 func TestAGraphCalledInAToolNestsUnderIt(t *testing.T) {
 	r := newReceiver(t)
-	helper := must(agent.Worker{Name: "ask", Description: "Asks.", Agent: greeter()}.Tool())
+	helper := expect.Must(agent.Worker{Name: "ask", Description: "Asks.", Agent: greeter()}.Tool())
 	boss := newAgent("boss", llmtest.Script(llmtest.Call("ask", `{"task":"a"}`).Call("ask", `{"task":"b"}`), llmtest.Say("Done.")), helper)
 	succeed(t, r.env(), boss, "hi")
 	const branch = `
@@ -176,20 +177,20 @@ func TestSubgraphsRoutersAndGraphsCalledSideBySideKeepTheirPlaces(t *testing.T) 
 		var wg sync.WaitGroup
 		for _, name := range []string{"a", "b"} {
 			ctx := weft.Scope(ctx, name)
-			wg.Go(func() { must(called.Invoke(ctx, agent.Say(name), nil)) })
+			wg.Go(func() { expect.Must(called.Invoke(ctx, agent.Say(name), nil)) })
 		}
 		wg.Wait()
 		return nil, nil
 	})
 	inner.Edge(weft.Start, "both")
 	g := weft.New(agent.Messages)
-	g.Subgraph("sub", must(inner.Compile()))
+	g.Subgraph("sub", expect.Must(inner.Compile()))
 	g.Edge(weft.Start, "sub")
 	g.Route("sub", func(ctx context.Context, _ agent.State) (*weft.Command, error) {
 		next, err := weft.Record(ctx, "pick", nil, func(context.Context) (string, error) { return weft.End, nil })
 		return weft.Goto(next), err
 	})
-	succeed(t, r.env(), must(g.Compile()), "hi")
+	succeed(t, r.env(), expect.Must(g.Compile()), "hi")
 	const branch = `
       invoke_agent greeter
         model
@@ -202,12 +203,12 @@ func TestAPauseIsNoErrorAndAReusedCallIsCountedOnce(t *testing.T) {
 	model := llmtest.Script(llmtest.Reply{Text: "Draft.", Usage: llm.Usage{InputTokens: 50, OutputTokens: 5}})
 	g := weft.New(agent.Messages)
 	g.Node("draft", func(ctx context.Context, s agent.State) (*weft.Command, error) {
-		must(llm.Call(ctx, model, &llm.Request{Messages: s.Messages}))
+		expect.Must(llm.Call(ctx, model, &llm.Request{Messages: s.Messages}))
 		_, err := weft.Interrupt[bool](ctx, "Send it?")
 		return nil, err
 	})
 	g.Edge(weft.Start, "draft")
-	app, s := must(g.Compile()), open(t, r.env())
+	app, s := expect.Must(g.Compile()), open(t, r.env())
 	for _, input := range []*weft.Command{agent.Say("hi"), weft.Resume(true)} {
 		equal(t, "error", s.invoke(t.Context(), app, telemetry.Run{Input: input}), nil)
 	}

@@ -18,17 +18,11 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/replay"
 	"github.com/weft/weft/internal/trace"
 	"github.com/weft/weft/store"
 )
-
-func must[V any](v V, err error) V {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 type state struct {
 	Log []string `json:"log"`
@@ -58,20 +52,20 @@ func newApp() *weft.App[state] {
 	})
 	inner.Edge(weft.Start, "ask")
 	g := weft.New(log)
-	g.Subgraph("inner", must(inner.Compile()))
+	g.Subgraph("inner", expect.Must(inner.Compile()))
 	g.Edge(weft.Start, "inner")
-	return must(g.Compile())
+	return expect.Must(g.Compile())
 }
 
 // sample returns a thread with a branch and an open interrupt, and its file.
 func sample(ctx context.Context) (*weft.Thread[state], []byte) {
 	s := store.NewMemory()
 	thread := newApp().Thread(s, alice)
-	first := must(thread.Invoke(ctx, weft.Update(log.Append(awkward...)), &weft.RunOptions{
+	first := expect.Must(thread.Invoke(ctx, weft.Update(log.Append(awkward...)), &weft.RunOptions{
 		Claims: map[string]string{"role": "admin"}, Metadata: map[string]any{"title": "=标题"},
 	}))
-	must(thread.Invoke(ctx, weft.Resume("yes"), nil))
-	must(thread.Invoke(ctx, nil, &weft.RunOptions{From: first.CheckpointID}))
+	expect.Must(thread.Invoke(ctx, weft.Resume("yes"), nil))
+	expect.Must(thread.Invoke(ctx, nil, &weft.RunOptions{From: first.CheckpointID}))
 	var file bytes.Buffer
 	if err := Export(ctx, &file, s, alice); err != nil {
 		panic(err)
@@ -82,7 +76,7 @@ func sample(ctx context.Context) (*weft.Thread[state], []byte) {
 func load(t *testing.T, file []byte, key weft.Key) (*weft.Thread[state], store.Store) {
 	t.Helper()
 	s := store.NewMemory()
-	if err := Import(t.Context(), s, must(Read(bytes.NewReader(file))), key); err != nil {
+	if err := Import(t.Context(), s, expect.Must(Read(bytes.NewReader(file))), key); err != nil {
 		t.Fatal(err)
 	}
 	return newApp().Thread(s, key), s
@@ -93,19 +87,19 @@ func TestAnImportKeepsEveryCheckpointBranchAndInterrupt(t *testing.T) {
 	original, file := sample(ctx)
 	imported, s := load(t, file, alice)
 	all := &weft.HistoryOptions{Limit: 100}
-	want, now := must(original.History(ctx, all)), must(original.State(ctx))
-	if !reflect.DeepEqual(must(imported.History(ctx, all)), want) || !reflect.DeepEqual(must(imported.State(ctx)), now) || len(now.Interrupts) != 1 {
+	want, now := expect.Must(original.History(ctx, all)), expect.Must(original.State(ctx))
+	if !reflect.DeepEqual(expect.Must(imported.History(ctx, all)), want) || !reflect.DeepEqual(expect.Must(imported.State(ctx)), now) || len(now.Interrupts) != 1 {
 		t.Fatal("the imported thread reads otherwise")
 	}
 	var again bytes.Buffer
 	if err := Export(ctx, &again, s, alice); err != nil || !bytes.Equal(again.Bytes(), file) {
 		t.Fatalf("it exports otherwise (%v):\n%s\n%s", err, &again, file)
 	}
-	got := must(imported.Invoke(ctx, weft.Answer(now.Interrupts[0].ID, "as "), nil)).Values().Log
+	got := expect.Must(imported.Invoke(ctx, weft.Answer(now.Interrupts[0].ID, "as "), nil)).Values().Log
 	if !slices.Equal(got, append(slices.Clone(awkward), long, "as admin")) {
 		t.Fatalf("it resumes to %q", got)
 	}
-	if charges := must(s.Usage(ctx, alice.Owner, store.UsageQuery{})); len(charges) > 0 {
+	if charges := expect.Must(s.Usage(ctx, alice.Owner, store.UsageQuery{})); len(charges) > 0 {
 		t.Fatalf("the importer was charged %v", charges)
 	}
 }
@@ -113,7 +107,7 @@ func TestAnImportKeepsEveryCheckpointBranchAndInterrupt(t *testing.T) {
 func TestAnotherOwnerDoesNotGetTheClaims(t *testing.T) {
 	_, file := sample(t.Context())
 	imported, _ := load(t, file, weft.Key{Owner: "bob", ID: "mine"})
-	if got := must(imported.Invoke(t.Context(), weft.Resume("as "), nil)).Values().Log; got[len(got)-1] != "as " {
+	if got := expect.Must(imported.Invoke(t.Context(), weft.Resume("as "), nil)).Values().Log; got[len(got)-1] != "as " {
 		t.Fatalf("it resumes %q", got[len(got)-1])
 	}
 }
@@ -121,9 +115,9 @@ func TestAnotherOwnerDoesNotGetTheClaims(t *testing.T) {
 func TestAnImportNeverReplacesAThread(t *testing.T) {
 	_, file := sample(t.Context())
 	_, s := load(t, file, alice)
-	before := must(s.Thread(t.Context(), alice)).Version
-	err := Import(t.Context(), s, must(Read(bytes.NewReader(file))), alice)
-	if !errors.Is(err, ErrExists) || must(s.Thread(t.Context(), alice)).Version != before {
+	before := expect.Must(s.Thread(t.Context(), alice)).Version
+	err := Import(t.Context(), s, expect.Must(Read(bytes.NewReader(file))), alice)
+	if !errors.Is(err, ErrExists) || expect.Must(s.Thread(t.Context(), alice)).Version != before {
 		t.Fatalf("the error is %v", err)
 	}
 }
@@ -147,7 +141,7 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 	}
 	for name, saved := range map[string][]byte{
 		"BOM": append([]byte("\ufeff"), file...), "CRLF": crlf, "no last newline": bytes.TrimSpace(file), "indented": indented.Bytes(),
-		"PowerShell": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)),
+		"PowerShell": expect.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)),
 	} {
 		var again bytes.Buffer
 		j, err := Read(bytes.NewReader(saved))

@@ -20,6 +20,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 )
 
@@ -50,7 +51,7 @@ func (h *history) count() int {
 }
 
 func setting(name string, usual int) int {
-	return must(strconv.Atoi(cmp.Or(os.Getenv(name), strconv.Itoa(usual))))
+	return expect.Must(strconv.Atoi(cmp.Or(os.Getenv(name), strconv.Itoa(usual))))
 }
 
 func TestEveryRunFinishesOnceThroughFaults(t *testing.T) {
@@ -66,7 +67,7 @@ func TestEveryRunFinishesOnceThroughFaults(t *testing.T) {
 		case ambush <- c.node:
 			<-struck
 		default:
-			time.Sleep(time.Duration(10+must(strconv.Atoi(c.answer))%30) * time.Millisecond)
+			time.Sleep(time.Duration(10+expect.Must(strconv.Atoi(c.answer))%30) * time.Millisecond)
 		}
 	})
 	f.add()

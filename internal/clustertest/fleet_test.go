@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 )
 
@@ -59,7 +60,7 @@ func newFleet(t testing.TB, url, limits string, during func(context.Context, cal
 		}
 		f.mu.Lock()
 		c := call{
-			node: f.nodes[must(strconv.Atoi(r.FormValue("node")))], step: must(strconv.Atoi(r.FormValue("step"))),
+			node: f.nodes[expect.Must(strconv.Atoi(r.FormValue("node")))], step: expect.Must(strconv.Atoi(r.FormValue("step"))),
 			message: r.FormValue("message"), previous: r.FormValue("previous"), user: r.FormValue("user"), answer: strconv.Itoa(len(f.calls)),
 		}
 		f.calls = append(f.calls, c)
@@ -134,7 +135,7 @@ func (f *fleet) add(flags ...string) *node {
 	f.mu.Unlock()
 	f.Cleanup(func() {
 		if n.kill(); f.Failed() {
-			f.Logf("node %d said:\n%s", n.index, must(os.ReadFile(n.logFile())))
+			f.Logf("node %d said:\n%s", n.index, expect.Must(os.ReadFile(n.logFile())))
 		}
 	})
 	n.start()
@@ -144,9 +145,9 @@ func (f *fleet) add(flags ...string) *node {
 func (n *node) logFile() string { return filepath.Join(n.f.dir, fmt.Sprint(n.index, ".log")) }
 
 func (n *node) start() {
-	log := must(os.OpenFile(n.logFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
+	log := expect.Must(os.OpenFile(n.logFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
 	defer log.Close()
-	n.cmd = exec.Command(must(os.Executable()), n.args...)
+	n.cmd = exec.Command(expect.Must(os.Executable()), n.args...)
 	n.cmd.Dir, n.cmd.Stderr = n.f.dir, log
 	n.cmd.Env = []string{
 		fmt.Sprint(nodeVariable, "=", n.index), witnessVariable + "=" + n.f.witness.URL + "/call",

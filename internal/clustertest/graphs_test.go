@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/cli"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 )
@@ -30,13 +31,6 @@ func TestMain(m *testing.M) {
 		cli.Main(cli.Config{Graphs: map[string]weft.Compiled{"ledger": ledger(), "chat": chat()}})
 	}
 	os.Exit(m.Run())
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 type ledgerState struct {
@@ -72,7 +66,7 @@ func ledger() weft.Compiled {
 	g.Edge(weft.Start, "think")
 	g.Edge("think", "enter")
 	g.Edge("enter", weft.End)
-	return must(g.Compile())
+	return expect.Must(g.Compile())
 }
 
 func callWitness(ctx context.Context, message string, step int, previous string) (string, error) {
@@ -82,7 +76,7 @@ func callWitness(ctx context.Context, message string, step int, previous string)
 			"node": {os.Getenv(nodeVariable)}, "message": {message}, "step": {fmt.Sprint(step)}, "previous": {previous},
 			"user": {weft.Owner(ctx) + " of " + weft.Claims(ctx)["team"]},
 		}
-		resp, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, os.Getenv(witnessVariable)+"?"+query.Encode(), nil)))
+		resp, err := http.DefaultClient.Do(expect.Must(http.NewRequestWithContext(ctx, http.MethodGet, os.Getenv(witnessVariable)+"?"+query.Encode(), nil)))
 		if err != nil {
 			return "", err
 		}
@@ -109,5 +103,5 @@ func chat() weft.Compiled {
 		return weft.Update(agent.Messages.Append(resp.Message)), nil
 	})
 	g.Edge(weft.Start, "model")
-	return must(g.Compile())
+	return expect.Must(g.Compile())
 }

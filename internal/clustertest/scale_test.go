@@ -16,6 +16,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server"
@@ -88,17 +89,17 @@ func (p *population) request(method, path, body string) error {
 // all threads, so that they lie as far apart as those of slow conversations do.
 func populate(b *testing.B, url string, threads int) *population {
 	url = pgtest.With(b, url, "search_path", fmt.Sprint("threads", threads))
-	p := &population{db: must(postgres.Open(b.Context(), url, nil)), threads: threads}
+	p := &population{db: expect.Must(postgres.Open(b.Context(), url, nil)), threads: threads}
 	b.Cleanup(func() { _ = p.db.Close() })
 	g := weft.New(agent.Messages)
 	g.Node("reply", func(context.Context, agent.State) (*weft.Command, error) {
 		return weft.Update(agent.Messages.Append(llm.Assistant(strings.Repeat("an answer ", 30)))), nil
 	})
 	g.Edge(weft.Start, "reply")
-	app := must(g.Compile())
+	app := expect.Must(g.Compile())
 	thread := app.Thread(p.db, store.Key{Owner: auth.LocalOwner, ID: "1"})
-	for len(must(thread.History(b.Context(), nil))) < 10 {
-		must(thread.Invoke(b.Context(), weft.Update(agent.Messages.Append(llm.User("a question"))), nil))
+	for len(expect.Must(thread.History(b.Context(), nil))) < 10 {
+		expect.Must(thread.Invoke(b.Context(), weft.Update(agent.Messages.Append(llm.User("a question"))), nil))
 	}
 	pgtest.Exec(b, url, fmt.Sprintf(`
 		UPDATE threads SET metadata = '{"graph_id": "chat"}';
@@ -107,8 +108,8 @@ func populate(b *testing.B, url string, threads int) *population {
 		ANALYZE threads, log`, threads))
 	pgtest.Exec(b, url, "VACUUM threads, log")
 	p.bytes = pgtest.Value[float64](b, url, `SELECT (pg_total_relation_size('threads') + pg_total_relation_size('log'))::float8`)
-	b.Logf("%d threads of %d checkpoints in %d rows", threads, len(must(thread.History(b.Context(), nil))), pgtest.Value[int](b, url, "SELECT count(*) FROM log"))
-	p.api = must(server.New(b.Context(), server.Config{
+	b.Logf("%d threads of %d checkpoints in %d rows", threads, len(expect.Must(thread.History(b.Context(), nil))), pgtest.Value[int](b, url, "SELECT count(*) FROM log"))
+	p.api = expect.Must(server.New(b.Context(), server.Config{
 		Store: p.db, Graphs: map[string]server.Graph{"chat": {App: app}}, NoWork: true, Logger: slog.New(slog.DiscardHandler),
 	}))
 	b.Cleanup(func() { _ = p.api.Close(context.Background()) })

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/server/auth"
 )
 
@@ -32,7 +33,7 @@ type user struct {
 
 func (f *fleet) user(owner string, nodes ...*node) *user {
 	id := auth.Identity{Owner: owner, Claims: map[string]string{"team": "team-" + owner}}
-	return &user{f: f, nodes: nodes, token: must(auth.Sign(auth.Config{JWTSecret: secret}, id, 0)), timeout: 3 * time.Second}
+	return &user{f: f, nodes: nodes, token: expect.Must(auth.Sign(auth.Config{JWTSecret: secret}, id, 0)), timeout: 3 * time.Second}
 }
 
 // refusal is an answer that asking again would not change.
@@ -45,10 +46,10 @@ func (u *user) send(method, path string, body any, header http.Header, read func
 	defer cancel()
 	var content io.Reader
 	if body != nil {
-		content = bytes.NewReader(must(json.Marshal(body)))
+		content = bytes.NewReader(expect.Must(json.Marshal(body)))
 	}
 	n := u.nodes[int(u.turn.Add(1))%len(u.nodes)]
-	req := must(http.NewRequestWithContext(ctx, method, "http://"+n.addr+path, content))
+	req := expect.Must(http.NewRequestWithContext(ctx, method, "http://"+n.addr+path, content))
 	for name := range header {
 		req.Header.Set(name, header.Get(name))
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 )
 
 type graphSpec struct {
@@ -187,7 +188,7 @@ func update(object any) *weft.Command {
 	if object == nil {
 		return nil
 	}
-	cmd, err := weft.ParseUpdate(must(json.Marshal(object)))
+	cmd, err := weft.ParseUpdate(expect.Must(json.Marshal(object)))
 	if err != nil {
 		panic(err)
 	}
@@ -292,15 +293,8 @@ func (e *env) operate(op string, arg any) any {
 // plain returns v as generic JSON.
 func plain(v any) any {
 	var out any
-	if err := json.Unmarshal(must(json.Marshal(v)), &out); err != nil {
+	if err := json.Unmarshal(expect.Must(json.Marshal(v)), &out); err != nil {
 		panic(err)
 	}
 	return out
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

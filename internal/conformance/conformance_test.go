@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/postgres"
@@ -26,7 +27,7 @@ var backends = map[string]backend{
 	"sqlite":   sqliteBackend(false),
 	"reopened": sqliteBackend(true),
 	"postgres": func(t *testing.T) func() (store.Store, bool) {
-		db := must(postgres.Open(t.Context(), pgtest.URL(t), nil))
+		db := expect.Must(postgres.Open(t.Context(), pgtest.URL(t), nil))
 		t.Cleanup(func() { _ = db.Close() })
 		return func() (store.Store, bool) { return db, true }
 	},
@@ -35,7 +36,7 @@ var backends = map[string]backend{
 func sqliteBackend(reopen bool) backend {
 	return func(t *testing.T) func() (store.Store, bool) {
 		path := filepath.Join(t.TempDir(), "weft.db")
-		db := must(sqlite.Open(t.Context(), path, nil))
+		db := expect.Must(sqlite.Open(t.Context(), path, nil))
 		closeDB := func() {
 			if err := db.Close(); err != nil {
 				t.Fatal(err)
@@ -45,7 +46,7 @@ func sqliteBackend(reopen bool) backend {
 		return func() (store.Store, bool) {
 			if reopen {
 				closeDB()
-				db = must(sqlite.Open(t.Context(), path, nil))
+				db = expect.Must(sqlite.Open(t.Context(), path, nil))
 			}
 			return db, reopen
 		}
@@ -56,7 +57,7 @@ func sqliteBackend(reopen bool) backend {
 func replay(t *testing.T, path string, b backend) ([]*operation, []object) {
 	t.Helper()
 	var s scenario
-	if err := json.Unmarshal(must(os.ReadFile(path)), &s); err != nil {
+	if err := json.Unmarshal(expect.Must(os.ReadFile(path)), &s); err != nil {
 		t.Fatal(err)
 	}
 	spec := cmp.Or(s.Graph, &graphSpec{Edges: [][2]string{{"__start__", "__end__"}}})
@@ -69,7 +70,7 @@ func replay(t *testing.T, path string, b backend) ([]*operation, []object) {
 			p.store = db
 		}
 		if p.app == nil || reopened {
-			p.app = must(p.build(spec))
+			p.app = expect.Must(p.build(spec))
 		}
 		results = append(results, p.play(t.Context(), op))
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 // A claim is what Weft gives for one key of one operation of a scenario.
@@ -113,7 +115,7 @@ func TestDifferencesFromLangGraph(t *testing.T) {
 	for name, claims := range differences {
 		t.Run(name, func(t *testing.T) {
 			for _, c := range claims {
-				_, results := replay(t, must(filepath.Glob(filepath.Join("testdata", c.scenario+"-*.json")))[0], backends["memory"])
+				_, results := replay(t, expect.Must(filepath.Glob(filepath.Join("testdata", c.scenario+"-*.json")))[0], backends["memory"])
 				var got any = results[c.op]
 				for key := range strings.SplitSeq(c.key, ".") {
 					within, _ := got.(object)

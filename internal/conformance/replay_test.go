@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 )
 
@@ -57,7 +58,7 @@ func (p *player) play(ctx context.Context, op *operation) object {
 	thread := p.app.Thread(p.store, weft.Key{Owner: "alice", ID: cmp.Or(op.Thread, "main")})
 	var at string
 	if op.At != nil {
-		all := must(history(ctx, thread))
+		all := expect.Must(history(ctx, thread))
 		if *op.At >= len(all) {
 			return object{"error": "the history is too short"}
 		}
@@ -139,7 +140,7 @@ func (p *player) run(ctx context.Context, thread *weft.Thread[weft.Map], op *ope
 				steps, lastStep = append(steps, nil), e.Step
 			}
 			entry := object{"node": e.Node, "update": nil}
-			if values := must(e.Update.Values()); len(values) > 0 {
+			if values := expect.Must(e.Update.Values()); len(values) > 0 {
 				entry["update"] = respell(plain(values))
 			}
 			steps[len(steps)-1] = append(steps[len(steps)-1], entry)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 )
 
@@ -19,7 +20,7 @@ func pausedLog(ctx context.Context, seed uint64) []byte {
 	db := store.NewMemory()
 	thread := randomApp(new(world), seed, ofOuter, ofInner).Untyped().Thread(db, key)
 	for run := range 1 + seed%3 {
-		input, _ := nextInput(must(thread.State(ctx)), 0)
+		input, _ := nextInput(expect.Must(thread.State(ctx)), 0)
 		_, _ = thread.Invoke(ctx, input, &weft.RunOptions{RecursionLimit: 2 + int(run)}) // a failure makes a good log too
 	}
 	_, rows, _ := db.Read(ctx, key, store.Version{})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 )
 
@@ -127,7 +128,7 @@ func randomGraph[S, I any](d dice[I], h *handles[S], depth int, exits []string) 
 	if d.oneIn(6) {
 		g.BreakAfter = []string{d.pick(names)}
 	}
-	return must(g.Compile())
+	return expect.Must(g.Compile())
 }
 
 func randomBody[S, I any](d dice[I], h *handles[S], name string, depth int, later, exits []string) weft.NodeFunc[S] {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 )
@@ -148,7 +149,7 @@ func (w *walk) run(thread *weft.Thread[weft.Map], input *weft.Command, from stri
 	}
 	stored := w.state(w.cold())
 	if stored.ID != result.CheckpointID { // there was nothing to run from an earlier one
-		stored = must(w.cold().StateAt(w.Context(), from))
+		stored = expect.Must(w.cold().StateAt(w.Context(), from))
 	}
 	if got, want := text(view(result.Values())), text(view(stored.Values)); got != want {
 		w.Fatalf("the run returned\n%s\nbut stored\n%s", got, want)
@@ -174,10 +175,10 @@ func TestCachedHeadEqualsColdRead(t *testing.T) {
 func TestLogFoldsToTheTypedStateWithoutTheCode(t *testing.T) {
 	forSeeds(t, 10, func(t *testing.T, seed uint64, compile maker) {
 		wander(t, seed, compile, func(w *walk) {
-			j := must(journal.Load(t.Context(), w.db, w.key, nil))
+			j := expect.Must(journal.Load(t.Context(), w.db, w.key, nil))
 			for _, s := range w.history(w.cold()) {
 				// Printing makes nil the same as empty, as a field that was never written is.
-				got, want := fmt.Sprint(view(must(j.Find(s.ID).Amended().Values()))), fmt.Sprint(view(s.Values))
+				got, want := fmt.Sprint(view(expect.Must(j.Find(s.ID).Amended().Values()))), fmt.Sprint(view(s.Values))
 				if got != want {
 					t.Fatalf("step %d\nfolded %s\n typed %s", s.Step, got, want)
 				}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/sqlite"
@@ -75,15 +76,15 @@ func converse(ctx context.Context, db store.Store, n int, say func(what, id stri
 
 // victim works through threads until it is killed, or its parent is gone.
 func victim(orders []string) {
-	db := must(sqlite.Open(context.Background(), orders[0], nil))
+	db := expect.Must(sqlite.Open(context.Background(), orders[0], nil))
 	for _, first := range orders[1:] {
 		go func() {
-			for n := must(strconv.Atoi(first)); ; n += lanes {
-				must(converse(context.Background(), db, n, func(what, id string) { fmt.Printf("%d %s %s\n", n, what, id) }))
+			for n := expect.Must(strconv.Atoi(first)); ; n += lanes {
+				expect.Must(converse(context.Background(), db, n, func(what, id string) { fmt.Printf("%d %s %s\n", n, what, id) }))
 			}
 		}()
 	}
-	must(io.Copy(io.Discard, os.Stdin))
+	expect.Must(io.Copy(io.Discard, os.Stdin))
 	os.Exit(1)
 }
 
@@ -102,10 +103,10 @@ func killVictim(t *testing.T, r *rand.Rand, path string, next [lanes]int) []repo
 		orders += "\n" + strconv.Itoa(n)
 	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+	cmd := exec.CommandContext(t.Context(), expect.Must(os.Executable()))
 	cmd.Env, cmd.Stderr = append(os.Environ(), victimEnv+"="+orders), &stderr
-	must(cmd.StdinPipe())
-	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
+	expect.Must(cmd.StdinPipe())
+	lines := bufio.NewScanner(expect.Must(cmd.StdoutPipe()))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -115,7 +116,7 @@ func killVictim(t *testing.T, r *rand.Rand, path string, next [lanes]int) []repo
 	)
 	for count, delay := 1+r.IntN(40), time.Duration(r.IntN(2000))*time.Microsecond; lines.Scan(); {
 		words := strings.Split(lines.Text(), " ")
-		if reports = append(reports, report{must(strconv.Atoi(words[0])), words[1], words[2]}); len(reports) == count {
+		if reports = append(reports, report{expect.Must(strconv.Atoi(words[0])), words[1], words[2]}); len(reports) == count {
 			killer.Go(func() {
 				time.Sleep(delay) // so that the moment is not tied to a report
 				_ = cmd.Process.Kill()
@@ -184,7 +185,7 @@ func TestKilledProcessLosesNothingAndRepeatsOnlyCallsInFlight(t *testing.T) {
 	l := &ledger{stored: map[string]bool{}, started: map[string]bool{}, acknowledged: map[int][]report{}}
 	// The database is closed again each time, so that a victim recovers it alone.
 	withDB := func(fn func(db store.Store)) {
-		db := must(sqlite.Open(t.Context(), path, nil))
+		db := expect.Must(sqlite.Open(t.Context(), path, nil))
 		fn(db)
 		if err := db.Close(); err != nil {
 			t.Fatal(err)
@@ -224,7 +225,7 @@ func TestKilledProcessLosesNothingAndRepeatsOnlyCallsInFlight(t *testing.T) {
 					defer mu.Unlock()
 					l.hear(t, report{n, what, id})
 				})
-				if want := must(converse(t.Context(), store.NewMemory(), n, func(_, _ string) {})); err != nil || text(got) != text(want) {
+				if want := expect.Must(converse(t.Context(), store.NewMemory(), n, func(_, _ string) {})); err != nil || text(got) != text(want) {
 					t.Errorf("thread %d ended in %s (%v), and unbroken in %s", n, text(got), err, text(want))
 				}
 				threads++

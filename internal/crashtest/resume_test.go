@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 )
@@ -112,7 +113,7 @@ func (c conversation) play(t *testing.T, db *faulty) (s story) {
 	}}
 	app := c.compile(w)
 	for run := 0; ; run++ {
-		snap := must(app.Thread(db.Store, key).State(t.Context()))
+		snap := expect.Must(app.Thread(db.Store, key).State(t.Context()))
 		input, more := nextInput(snap, 2)
 		if !more {
 			break
@@ -137,8 +138,8 @@ func (c conversation) play(t *testing.T, db *faulty) (s story) {
 			s.Runs = append(s.Runs, fmt.Sprint(result.Status, result.Next, len(result.Interrupts), hash(view(result.Values()))))
 		}
 	}
-	s.Values = must(c.compile(w).Thread(db.Store, key).State(t.Context())).Values
-	for _, e := range must(journal.Load(t.Context(), db.Store, key, nil)).Entries {
+	s.Values = expect.Must(c.compile(w).Thread(db.Store, key).State(t.Context())).Values
+	for _, e := range expect.Must(journal.Load(t.Context(), db.Store, key, nil)).Entries {
 		if e.Record != nil && e.Record.Value != nil {
 			s.Records = append(s.Records, e.Record.Hash)
 		}
@@ -172,13 +173,13 @@ func TestRunThatIsStartedAgainStaysAtItsBreakpoint(t *testing.T) {
 		}
 		g.Edge(weft.Start, "plan")
 		g.Edge("plan", "pay")
-		thread := must(g.Compile()).Thread(store.NewMemory(), key)
+		thread := expect.Must(g.Compile()).Thread(store.NewMemory(), key)
 		for range 2 {
-			if r := must(thread.Invoke(t.Context(), weft.Update(), &weft.RunOptions{RunID: "first"})); r.Status != weft.Interrupted {
+			if r := expect.Must(thread.Invoke(t.Context(), weft.Update(), &weft.RunOptions{RunID: "first"})); r.Status != weft.Interrupted {
 				t.Errorf("%s: the run passed its own breakpoint, and wrote %v", name, r.Values().Log)
 			}
 		}
-		if r := must(thread.Invoke(t.Context(), nil, &weft.RunOptions{RunID: "second"})); r.Status != weft.Done {
+		if r := expect.Must(thread.Invoke(t.Context(), nil, &weft.RunOptions{RunID: "second"})); r.Status != weft.Done {
 			t.Errorf("%s: the next run stopped before %v", name, r.Next)
 		}
 	}

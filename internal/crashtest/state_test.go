@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 )
 
 // outer is the state of a top-level graph, with a field of each kind.
@@ -144,11 +145,4 @@ func hash(parts ...any) uint32 {
 	return h.Sum32() >> 8
 }
 
-func text(v any) string { return string(must(json.Marshal(v))) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
+func text(v any) string { return string(expect.Must(json.Marshal(v))) }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 )
 
@@ -16,13 +17,13 @@ func TestThreadStaysReadableWhenAnUpdateRemovesWhatItsSubgraphRemoved(t *testing
 	sub.Edge(weft.Start, "remove")
 	sub.BreakAfter = []string{"remove"}
 	g := ofOuter.graph(false)
-	g.Subgraph("sub", must(sub.Compile()))
+	g.Subgraph("sub", expect.Must(sub.Compile()))
 	g.Edge(weft.Start, "sub")
-	thread := must(g.Compile()).Thread(store.NewMemory(), key)
+	thread := expect.Must(g.Compile()).Thread(store.NewMemory(), key)
 
-	must(thread.Invoke(t.Context(), weft.Update(ofOuter.notes.Append(note{Name: "a"})), nil))
-	must(thread.UpdateState(t.Context(), weft.Update(ofOuter.notes.Remove("a"), ofOuter.notes.Append(note{Name: "b"})), nil))
-	inside := must(thread.State(t.Context())).Tasks[0].Subgraph
+	expect.Must(thread.Invoke(t.Context(), weft.Update(ofOuter.notes.Append(note{Name: "a"})), nil))
+	expect.Must(thread.UpdateState(t.Context(), weft.Update(ofOuter.notes.Remove("a"), ofOuter.notes.Append(note{Name: "b"})), nil))
+	inside := expect.Must(thread.State(t.Context())).Tasks[0].Subgraph
 	if got, want := text(inside.Values["notes"]), `[{"name":"b","text":""}]`; got != want {
 		t.Errorf("the subgraph has the notes %s, want %s", got, want)
 	}

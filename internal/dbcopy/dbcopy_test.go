@@ -10,27 +10,21 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/postgres"
 	"github.com/weft/weft/store/sqlite"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func newSQLite(t *testing.T) *sqlite.DB {
-	db := must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "weft.db"), nil))
+	db := expect.Must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "weft.db"), nil))
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
 
 func newPostgres(t *testing.T) *postgres.DB {
-	db := must(postgres.Open(t.Context(), pgtest.URL(t), nil))
+	db := expect.Must(postgres.Open(t.Context(), pgtest.URL(t), nil))
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
@@ -42,7 +36,7 @@ func texts(t *testing.T, db database.DB, query string, args ...any) (all []strin
 			return r.Scan(&all[len(all)-1])
 		})
 	})
-	return must(all, err)
+	return expect.Must(all, err)
 }
 
 var owners = []string{"", "alice", "北京"}
@@ -54,20 +48,20 @@ func populate(t *testing.T, db *sqlite.DB) {
 		for i := range 2 * batchRows {
 			rows = append(rows, fmt.Append(nil, i))
 		}
-		v := must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{
+		v := expect.Must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{
 			Rows: rows, Status: store.Busy, Metadata: map[string]json.RawMessage{"a": []byte(`"\u0000"`)},
 			Charges: []store.Charge{{Day: "2026-01-02", Model: "a\x00\xff\\", Usage: store.Usage{Cost: 0.1 + 0.7}}, {Day: "2026-01-03"}},
 		}))
 		for i := range 100 { // so that some are packed, and some in the tail
-			v = must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{Expect: v, Status: store.Busy, Rows: rows[i : i+1]}))
+			v = expect.Must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{Expect: v, Status: store.Busy, Rows: rows[i : i+1]}))
 		}
-		must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{`a\b`}, Key: "k", Value: []byte("{ }"), Vector: []float32{1}}))
-		must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte("{}")}))
+		expect.Must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{`a\b`}, Key: "k", Value: []byte("{ }"), Vector: []float32{1}}))
+		expect.Must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte("{}")}))
 	}
-	must(0, db.Database().Write(t.Context(), func(tx database.Tx) error {
+	expect.Must(0, db.Database().Write(t.Context(), func(tx database.Tx) error {
 		for _, table := range tables[4:] {
 			ones := strings.Repeat(", 1", strings.Count(table.columns, ","))
-			must(tx.Exec("INSERT INTO " + table.name + " VALUES (1" + ones + ")"))
+			expect.Must(tx.Exec("INSERT INTO " + table.name + " VALUES (1" + ones + ")"))
 		}
 		return nil
 	}))
@@ -76,8 +70,8 @@ func populate(t *testing.T, db *sqlite.DB) {
 func contents(t *testing.T, db store.Store) (all []any) {
 	for _, owner := range owners {
 		thread, rows, err := db.Read(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Version{})
-		all = append(all, must(thread, err), fmt.Sprintf("%q", rows), must(db.Usage(t.Context(), owner, store.UsageQuery{})),
-			must(db.SearchItems(t.Context(), owner, store.ItemQuery{})), must(db.Item(t.Context(), owner, []string{`a\b`}, "k")))
+		all = append(all, expect.Must(thread, err), fmt.Sprintf("%q", rows), expect.Must(db.Usage(t.Context(), owner, store.UsageQuery{})),
+			expect.Must(db.SearchItems(t.Context(), owner, store.ItemQuery{})), expect.Must(db.Item(t.Context(), owner, []string{`a\b`}, "k")))
 	}
 	return all
 }
@@ -86,8 +80,8 @@ func TestACopyThereAndBackHoldsTheSame(t *testing.T) {
 	first, there, back := newSQLite(t), newPostgres(t), newSQLite(t)
 	populate(t, first)
 	last := map[string]Progress{}
-	counts := must(Copy(t.Context(), first, there, func(p Progress) { last[p.Table] = p }))
-	must(Copy(t.Context(), there, back, func(Progress) {}))
+	counts := expect.Must(Copy(t.Context(), first, there, func(p Progress) { last[p.Table] = p }))
+	expect.Must(Copy(t.Context(), there, back, func(Progress) {}))
 	for _, table := range tables {
 		n, p := counts[table.name], last[table.name]
 		if got := texts(t, back.Database(), "SELECT count(*) FROM "+table.name)[0]; n == 0 || p.Done != n || p.Total != n || got != fmt.Sprint(n) {
@@ -113,7 +107,7 @@ func TestASourceThatChangesLeavesTheDestinationEmpty(t *testing.T) {
 	populate(t, from)
 	_, err := Copy(t.Context(), from, to, func(p Progress) {
 		if p.Table == "crons" {
-			must(0, from.PutItem(t.Context(), "", store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte(`{"n": 2}`)}))
+			expect.Must(0, from.PutItem(t.Context(), "", store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte(`{"n": 2}`)}))
 		}
 	})
 	if err == nil || !strings.Contains(err.Error(), "items differs") {

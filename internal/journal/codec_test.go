@@ -6,30 +6,25 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/weft/weft/internal/expect"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func asJSON(v any) string { return string(must(json.Marshal(v))) }
+func asJSON(v any) string { return string(expect.Must(json.Marshal(v))) }
 
 func failure(at int64, text string) *Entry { return &Entry{At: at, Failure: &Failure{Error: text}} }
 
 func TestLongStringIsStoredOnce(t *testing.T) {
 	long := strings.Repeat("北京", 100)
 	var writer codec
-	first := must(writer.encode([]*Entry{failure(5, long), failure(5, long)}, false))
+	first := expect.Must(writer.encode([]*Entry{failure(5, long), failure(5, long)}, false))
 	if n := bytes.Count(first, []byte(long)); n != 1 {
 		t.Errorf("the row has the string %d times: %s", n, first)
 	}
 	// A writer that has only read the row knows the string as well.
 	var next codec
-	must(next.decode(first))
-	if got, want := string(must(next.encode([]*Entry{failure(7, long)}, false))), `[{"t":2,"fail":{"error":#0}}]`; got != want {
+	expect.Must(next.decode(first))
+	if got, want := string(expect.Must(next.encode([]*Entry{failure(7, long)}, false))), `[{"t":2,"fail":{"error":#0}}]`; got != want {
 		t.Errorf("the second row is %s, want %s", got, want)
 	}
 }
@@ -61,7 +56,7 @@ func FuzzRowsRoundTrip(f *testing.F) {
 			for _, text := range texts {
 				entries = append(entries, failure(int64(100*i), text))
 			}
-			for n, e := range must(reader.decode(must(writer.encode(entries, false)))) {
+			for n, e := range expect.Must(reader.decode(expect.Must(writer.encode(entries, false)))) {
 				if e.Failure.Error != texts[n] || e.At != int64(100*i) {
 					t.Fatalf("row %d gave %q at %d, want %q", i, e.Failure.Error, e.At, texts[n])
 				}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 // script reads writes to the field x, one to a line: an operation and its value.
@@ -30,10 +32,10 @@ var folds = []struct{ writes, value, update string }{
 
 func TestWritesFoldToAValueAndComposeToAnUpdate(t *testing.T) {
 	for _, c := range folds {
-		if got := string(must(Fold(script(c.writes)))["x"]); got != c.value {
+		if got := string(expect.Must(Fold(script(c.writes)))["x"]); got != c.value {
 			t.Errorf("%q folds to %s, want %s", c.writes, got, c.value)
 		}
-		if got := string(must(Compose(script(c.writes)))["x"]); got != c.update {
+		if got := string(expect.Must(Compose(script(c.writes)))["x"]); got != c.update {
 			t.Errorf("%q composes to %s, want %s", c.writes, got, c.update)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 )
 
@@ -65,22 +66,22 @@ func TestNewerFormatIsRefusedAsSuch(t *testing.T) {
 
 func TestLoadCatchesUpAndStartsOverAfterAReplacement(t *testing.T) {
 	ctx, db := t.Context(), store.NewMemory()
-	if err := must(load(ctx, paused)).Save(ctx, db, key, store.Version{}); err != nil {
+	if err := expect.Must(load(ctx, paused)).Save(ctx, db, key, store.Version{}); err != nil {
 		t.Fatal(err)
 	}
-	behind := must(Load(ctx, db, key, nil))
-	w := NewWriter(db, must(Load(ctx, db, key, nil)), nil)
+	behind := expect.Must(Load(ctx, db, key, nil))
+	w := NewWriter(db, expect.Must(Load(ctx, db, key, nil)), nil)
 	w.Log(&Entry{Run: &Run{ID: "fourth"}})
 	if err := w.Flush(ctx, store.Idle); err != nil {
 		t.Fatal(err)
 	}
-	if j := must(Load(ctx, db, key, behind)); j != behind || j.Run.ID != "fourth" {
+	if j := expect.Must(Load(ctx, db, key, behind)); j != behind || j.Run.ID != "fourth" {
 		t.Errorf("the journal was read anew (%v), or is at the run %q", j != behind, j.Run.ID)
 	}
-	if err := must(behind.Pruned(nil)).Save(ctx, db, key, behind.Thread.Version); err != nil {
+	if err := expect.Must(behind.Pruned(nil)).Save(ctx, db, key, behind.Thread.Version); err != nil {
 		t.Fatal(err)
 	}
-	if n := len(must(Load(ctx, db, key, behind)).History()); n != 1 {
+	if n := len(expect.Must(Load(ctx, db, key, behind)).History()); n != 1 {
 		t.Errorf("after a prune the history has %d checkpoints", n)
 	}
 	if w.Log(&Entry{Run: &Run{ID: "late"}}); !errors.Is(w.Flush(ctx, store.Idle), store.ErrStale) || w.Clean() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/store"
 )
 
@@ -12,15 +13,15 @@ import (
 func pruneAndReload(t *testing.T, j *Journal, keep ...*Checkpoint) (*Journal, []byte) {
 	t.Helper()
 	db := store.NewMemory()
-	if err := must(j.Pruned(keep)).Save(t.Context(), db, key, store.Version{}); err != nil {
+	if err := expect.Must(j.Pruned(keep)).Save(t.Context(), db, key, store.Version{}); err != nil {
 		t.Fatal(err)
 	}
 	_, rows, _ := db.Read(t.Context(), key, store.Version{})
-	return must(Load(t.Context(), db, key, nil)), slices.Concat(rows...)
+	return expect.Must(Load(t.Context(), db, key, nil)), slices.Concat(rows...)
 }
 
 func TestPruneKeepsAllThatTheHeadNeedsToGoOn(t *testing.T) {
-	whole := must(load(t.Context(), paused))
+	whole := expect.Must(load(t.Context(), paused))
 	j, stored := pruneAndReload(t, whole)
 	task := j.Root.Head.Tasks[0].Progress
 	record := task.Scopes[""].Head.Tasks[0].Progress.Records["k"]
@@ -31,8 +32,8 @@ func TestPruneKeepsAllThatTheHeadNeedsToGoOn(t *testing.T) {
 	}{
 		{"the length of the history", len(j.History()), `1`},
 		{"the head's id", j.CheckpointID(j.Root.Head), asJSON(whole.CheckpointID(whole.Root.Head))},
-		{"the state", must(j.Root.Head.Values()), `{"log":["a","b","c","d"]}`},
-		{"the state that the subgraph began with", must(task.Scopes[""].Base.Values()), `{"log":["a","b","c"]}`},
+		{"the state", expect.Must(j.Root.Head.Values()), `{"log":["a","b","c","d"]}`},
+		{"the state that the subgraph began with", expect.Must(task.Scopes[""].Base.Values()), `{"log":["a","b","c"]}`},
 		{"the open interrupts", j.Open(task), `[{"id":"y","value":2}]`},
 		{"the answers", j.Answers, `{"x":"yes"}`},
 		{"the record", record.Value, `"paid"`},
@@ -53,7 +54,7 @@ func TestPruneKeepsAllThatTheHeadNeedsToGoOn(t *testing.T) {
 }
 
 func TestPruneKeepsARecordFromBeforeAnUpdate(t *testing.T) {
-	j, _ := pruneAndReload(t, must(load(t.Context(), opening+
+	j, _ := pruneAndReload(t, expect.Must(load(t.Context(), opening+
 		`[{"rec":{"task":1,"key":"k","value":"paid"}},{"cp":{"n":2,"p":1,"s":1,"src":"update","next":[{"id":1,"node":"a"}]}}]`)))
 	if got := asJSON(j.Task(1).Records["k"].Value); got != `"paid"` || len(j.History()) != 1 {
 		t.Errorf("the record is %s, in a history of %d", got, len(j.History()))
@@ -61,10 +62,10 @@ func TestPruneKeepsARecordFromBeforeAnUpdate(t *testing.T) {
 }
 
 func TestCheckpointThatLosesItsParentHangsFromTheNearestKept(t *testing.T) {
-	whole := must(load(t.Context(), paused))
+	whole := expect.Must(load(t.Context(), paused))
 	j, _ := pruneAndReload(t, whole, whole.Checkpoint(1), whole.Checkpoint(3))
 	c := j.Checkpoint(3)
-	if got := asJSON(must(c.Values())); c.Prev.N != 1 || got != `{"log":["a","b","c"]}` {
+	if got := asJSON(expect.Must(c.Values())); c.Prev.N != 1 || got != `{"log":["a","b","c"]}` {
 		t.Errorf("its parent is %d, and its state %s", c.Prev.N, got)
 	}
 	if c := whole.Checkpoint(3); c.Reset || c.Prev.N != 2 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/jsonx"
 )
 
@@ -57,7 +58,7 @@ func TestUsualEntriesAreWrittenAndReadAsEncodingJSONWould(t *testing.T) {
 		}
 		read, ok := readUsual([]byte("[" + string(got) + "]"))
 		if !ok || !reflect.DeepEqual(read, []*Entry{e}) {
-			t.Fatalf("%s was read as %s", got, must(jsonx.Marshal(read)))
+			t.Fatalf("%s was read as %s", got, expect.Must(jsonx.Marshal(read)))
 		}
 		var c codec
 		if c.share(got); longest < minShared && len(c.literals) > 0 {
@@ -81,7 +82,7 @@ func FuzzReadUsual(f *testing.F) {
 		}
 		var want []*Entry
 		if err := jsonx.Unmarshal(text, &want); err == nil && !reflect.DeepEqual(got, want) {
-			t.Errorf("got %s, want %s", must(jsonx.Marshal(got)), must(jsonx.Marshal(want)))
+			t.Errorf("got %s, want %s", expect.Must(jsonx.Marshal(got)), expect.Must(jsonx.Marshal(want)))
 		} else if _, again := jsonx.Marshal(got); err != nil && again == nil {
 			t.Errorf("the values are sound, and yet the row is not: %v", err)
 		}

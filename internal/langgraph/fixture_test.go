@@ -10,18 +10,12 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 var messages = llm.Messages(weft.Entry[[]llm.Message]("messages"))
 
@@ -46,12 +40,12 @@ type move struct {
 }
 
 func newMove(t *testing.T, source string) *move {
-	return &move{t: t, source: source, db: store.NewMemory(), opts: Options{Owner: "me", Agent: "chat", Graph: must(chatGraph().Compile())}}
+	return &move{t: t, source: source, db: store.NewMemory(), opts: Options{Owner: "me", Agent: "chat", Graph: expect.Must(chatGraph().Compile())}}
 }
 
 func sqliteFixture(t *testing.T) *move {
 	path := filepath.Join(t.TempDir(), "检查点 #1?.db")
-	if err := os.WriteFile(path, must(os.ReadFile("testdata/sqlite.db")), 0o600); err != nil {
+	if err := os.WriteFile(path, expect.Must(os.ReadFile("testdata/sqlite.db")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return newMove(t, path)
@@ -62,14 +56,14 @@ func eachSaver(t *testing.T, test func(t *testing.T, m *move, saver string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, sqliteFixture(t), "sqlite") })
 	t.Run("postgres", func(t *testing.T) {
 		url := pgtest.URL(t)
-		pgtest.Exec(t, url, "CREATE SCHEMA "+pgtest.Parse(t, url).Query().Get("search_path")+";"+string(must(os.ReadFile("testdata/postgres.sql"))))
+		pgtest.Exec(t, url, "CREATE SCHEMA "+pgtest.Parse(t, url).Query().Get("search_path")+";"+string(expect.Must(os.ReadFile("testdata/postgres.sql"))))
 		test(t, newMove(t, url), "postgres")
 	})
 }
 
 // writer opens a SQLite source as the saver would.
 func (m *move) writer() *sql.DB {
-	db := must(sql.Open("sqlite", "file:"+strings.NewReplacer("#", "%23", "?", "%3F").Replace(filepath.ToSlash(m.source))))
+	db := expect.Must(sql.Open("sqlite", "file:"+strings.NewReplacer("#", "%23", "?", "%3F").Replace(filepath.ToSlash(m.source))))
 	m.t.Cleanup(func() { db.Close() })
 	return db
 }
@@ -102,10 +96,10 @@ func (m *move) reports(texts ...string) {
 }
 
 func (m *move) log(id string) *journal.Journal {
-	return must(journal.Load(m.t.Context(), m.db, store.Key{Owner: "me", ID: id}, nil))
+	return expect.Must(journal.Load(m.t.Context(), m.db, store.Key{Owner: "me", ID: id}, nil))
 }
 
-func (m *move) values(id string) journal.Values { return must(m.log(id).Root.Head.Values()) }
+func (m *move) values(id string) journal.Values { return expect.Must(m.log(id).Root.Head.Values()) }
 
 func (m *move) thread(id string) *weft.Thread[weft.Map] {
 	return m.opts.Graph.Thread(m.db, store.Key{Owner: "me", ID: id})
@@ -114,14 +108,14 @@ func (m *move) thread(id string) *weft.Thread[weft.Map] {
 // transcript returns the texts of a thread's messages, as its graph reads them.
 func (m *move) transcript(id string) string {
 	var texts []string
-	for _, message := range messages.Get(must(m.thread(id).State(m.t.Context())).Values) {
+	for _, message := range messages.Get(expect.Must(m.thread(id).State(m.t.Context())).Values) {
 		texts = append(texts, message.Content)
 	}
 	return strings.Join(texts, "|")
 }
 
 func (m *move) say(id, text string) {
-	must(m.thread(id).Invoke(m.t.Context(), weft.Update(messages.Append(llm.User(text))), nil))
+	expect.Must(m.thread(id).Invoke(m.t.Context(), weft.Update(messages.Append(llm.User(text))), nil))
 }
 
 func equal[T comparable](t *testing.T, got, want T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
@@ -23,14 +24,14 @@ type saver struct {
 
 func (m *move) saver() *saver {
 	db := m.writer()
-	must(db.Exec(`PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0`))
+	expect.Must(db.Exec(`PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0`))
 	return &saver{db: db}
 }
 
 // put adds a checkpoint after the thread's newest.
 func (s *saver) put(thread, values, metadata string) {
 	s.count++
-	must(s.db.Exec(`INSERT INTO checkpoints SELECT $1, '', $2, max(checkpoint_id), 'json', $3, $4 FROM checkpoints WHERE thread_id = $1 AND checkpoint_ns = ''`,
+	expect.Must(s.db.Exec(`INSERT INTO checkpoints SELECT $1, '', $2, max(checkpoint_id), 'json', $3, $4 FROM checkpoints WHERE thread_id = $1 AND checkpoint_ns = ''`,
 		thread, fmt.Sprintf("z%06d", s.count), `{"v": 4, "ts": "2030-01-01T00:00:00+00:00", "channel_values": `+values+`}`, metadata))
 }
 
@@ -91,8 +92,8 @@ func TestTheSourceIsLeftAsItIs(t *testing.T) {
 	check := func() {
 		t.Helper()
 		files := func() (all string) {
-			for _, f := range must(os.ReadDir(filepath.Dir(m.source))) {
-				all += f.Name() + string(must(os.ReadFile(filepath.Join(filepath.Dir(m.source), f.Name()))))
+			for _, f := range expect.Must(os.ReadDir(filepath.Dir(m.source))) {
+				all += f.Name() + string(expect.Must(os.ReadFile(filepath.Join(filepath.Dir(m.source), f.Name()))))
 			}
 			return all
 		}
@@ -107,7 +108,7 @@ func TestTheSourceIsLeftAsItIs(t *testing.T) {
 	m.saver().put("late", `{"messages": ["in the WAL"]}`, "{}")
 	crashed := filepath.Join(t.TempDir(), "crashed.db")
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if err := os.WriteFile(crashed+suffix, must(os.ReadFile(m.source+suffix)), 0o600); err != nil {
+		if err := os.WriteFile(crashed+suffix, expect.Must(os.ReadFile(m.source+suffix)), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -162,7 +163,7 @@ func TestAnyEditOfAConversationIsKept(t *testing.T) {
 	m.run()
 	j := m.log("edits")
 	for i, c := range j.History() {
-		equal(t, contentsOf(messages.Get(must(m.thread("edits").StateAt(t.Context(), j.CheckpointID(c))).Values)), want[i])
+		equal(t, contentsOf(messages.Get(expect.Must(m.thread("edits").StateAt(t.Context(), j.CheckpointID(c))).Values)), want[i])
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
@@ -23,14 +24,14 @@ func TestEveryCheckpointIsWhatLangGraphReads(t *testing.T) {
 			Next         []string
 			Values       json.RawMessage
 		}
-		if err := json.Unmarshal(must(os.ReadFile("testdata/"+saver+".json")), &expected); err != nil {
+		if err := json.Unmarshal(expect.Must(os.ReadFile("testdata/"+saver+".json")), &expected); err != nil {
 			t.Fatal(err)
 		}
 		equal(t, m.run().Threads, Counts{Total: 9, Imported: 7, Skipped: 2})
 		equal(t, len(expected), 6)
 		for id, history := range expected {
 			log := m.log(id).History()
-			seen := must(m.thread(id).History(t.Context(), &weft.HistoryOptions{Limit: 100}))
+			seen := expect.Must(m.thread(id).History(t.Context(), &weft.HistoryOptions{Limit: 100}))
 			if len(log) != len(history) || len(seen) != len(history) {
 				t.Fatalf("%s has %d checkpoints, want %d", id, len(log), len(history))
 			}
@@ -42,7 +43,7 @@ func TestEveryCheckpointIsWhatLangGraphReads(t *testing.T) {
 					want.Next = nil
 				}
 				equal(t, strings.Join(snapshot.Next, " "), strings.Join(want.Next, " "))
-				equalJSON(t, outline(must(c.Values()), messages.Get(snapshot.Values)), string(want.Values))
+				equalJSON(t, outline(expect.Must(c.Values()), messages.Get(snapshot.Values)), string(want.Values))
 			}
 		}
 	})
@@ -79,7 +80,7 @@ func TestPythonObjectsBecomePlainData(t *testing.T) {
 func TestMessagesKeepTheirParts(t *testing.T) {
 	eachSaver(t, func(t *testing.T, m *move, _ string) {
 		m.run()
-		got := messages.Get(must(m.thread("tools").State(t.Context())).Values)
+		got := messages.Get(expect.Must(m.thread("tools").State(t.Context())).Values)
 		for i := range got {
 			got[i].ID = ""
 		}
@@ -114,23 +115,23 @@ func TestAFieldThatDoesNotFitTheAgentIsKeptBesideIt(t *testing.T) {
 	m := sqliteFixture(t)
 	g := chatGraph(weft.Value(weft.Entry[int]("topic")), weft.Value(weft.Entry[[]string]("notes")), weft.Merge(weft.Entry[map[string]string]("files")))
 	g.Version = 3
-	m.opts.Graph = must(g.Compile())
+	m.opts.Graph = expect.Must(g.Compile())
 	m.run()
 	m.reports(`chat: where the field "topic" does not fit the agent's, it is kept as "langgraph_topic"`)
 	m.say("chat", "more")
 	equalJSON(t, m.values("chat")["langgraph_topic"], `"tea"`)
-	equalJSON(t, encode(must(m.thread("chat").State(t.Context())).Values["notes"]), `["你好", "再见"]`)
-	equalJSON(t, encode(must(m.thread("deltas").State(t.Context())).Values["files"]), `{"x": "1", "y": "2"}`)
+	equalJSON(t, encode(expect.Must(m.thread("chat").State(t.Context())).Values["notes"]), `["你好", "再见"]`)
+	equalJSON(t, encode(expect.Must(m.thread("deltas").State(t.Context())).Values["files"]), `{"x": "1", "y": "2"}`)
 }
 
 func TestNothingGoesToSomebodyWhoIsNotNamedItsOwner(t *testing.T) {
 	eachSaver(t, func(t *testing.T, m *move, _ string) {
 		holdings := func() (all string) {
 			for _, owner := range []string{"me", "", "alice", "bob", "42"} {
-				for _, thread := range must(m.db.Threads(t.Context(), owner, store.ThreadQuery{})) {
+				for _, thread := range expect.Must(m.db.Threads(t.Context(), owner, store.ThreadQuery{})) {
 					all += owner + ":" + thread.Key.ID + " "
 				}
-				for _, item := range must(m.db.SearchItems(t.Context(), owner, store.ItemQuery{})) {
+				for _, item := range expect.Must(m.db.SearchItems(t.Context(), owner, store.ItemQuery{})) {
 					all += owner + ":" + strings.Join(item.Namespace, "/") + "/" + item.Key + " "
 				}
 			}
@@ -140,7 +141,7 @@ func TestNothingGoesToSomebodyWhoIsNotNamedItsOwner(t *testing.T) {
 		m.run()
 		equal(t, holdings(), "alice:chat alice:memories/alice/drink bob:paused bob:bob/later 42:tools ")
 		m.reports(`objects: skipped: it has no owner, as its metadata lacks "user_id"`, "shared/motto: skipped: it has no owner")
-		if later := must(m.db.Item(t.Context(), "bob", []string{"bob"}, "later")); later.Expires.Year() < 2070 {
+		if later := expect.Must(m.db.Item(t.Context(), "bob", []string{"bob"}, "later")); later.Expires.Year() < 2070 {
 			t.Errorf("the item expires at %v", later.Expires)
 		}
 
@@ -161,6 +162,6 @@ func TestASecondImportChangesNothing(t *testing.T) {
 		}
 		equal(t, m.run(), Summary{Counts{Total: 9, Unchanged: 7, Skipped: 2}, Counts{Total: 4, Unchanged: 2, Skipped: 2}})
 		equal(t, m.log("chat").Thread.Version, before)
-		equalJSON(t, must(m.db.Item(t.Context(), "me", []string{"shared"}, "motto")).Value, `{"mine": 1}`)
+		equalJSON(t, expect.Must(m.db.Item(t.Context(), "me", []string{"shared"}, "motto")).Value, `{"mine": 1}`)
 	})
 }

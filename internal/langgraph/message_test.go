@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/langgraph/serde"
 	"github.com/weft/weft/llm"
 )
@@ -19,7 +20,7 @@ var messageShapes = map[string]string{
 
 func TestOtherShapesOfMessage(t *testing.T) {
 	for source, want := range messageShapes {
-		m, _ := readMessage(must(serde.Decode("json", []byte(source), nil)), func(string) {})
+		m, _ := readMessage(expect.Must(serde.Decode("json", []byte(source), nil)), func(string) {})
 		equalJSON(t, encode(m), want)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/cli"
 	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/server"
 	"github.com/weft/weft/store/sqlite"
@@ -27,7 +28,7 @@ import (
 func TestNothingPromisedIsGone(t *testing.T) {
 	const listing = "testdata/api.txt"
 	now := slices.Concat(goNames(t), commands(t, nil), configKeys(), routes(t))
-	promised := strings.FieldsFunc(string(must(os.ReadFile(listing))), func(r rune) bool { return r == '\n' || r == '\r' })
+	promised := strings.FieldsFunc(string(expect.Must(os.ReadFile(listing))), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range promised {
 		if !slices.Contains(now, line) {
 			t.Errorf("this breaks a promise: %s", line)
@@ -53,7 +54,7 @@ func goNames(t *testing.T) (lines []string) {
 		if !p.public() {
 			continue
 		}
-		scope := must(imports.Import(path)).Scope()
+		scope := expect.Must(imports.Import(path)).Scope()
 		for _, name := range scope.Names() {
 			if object := scope.Lookup(name); object.Exported() {
 				for _, line := range describe(object) {
@@ -173,10 +174,10 @@ func keysOf(whole map[string]any, part any, prefix string) (lines []string) {
 }
 
 func routes(t *testing.T) (lines []string) {
-	db := must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "weft.db"), nil))
+	db := expect.Must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "weft.db"), nil))
 	defer db.Close()
-	app := must(agent.New(agent.Config{Model: llmtest.Script()}))
-	api := must(server.New(t.Context(), server.Config{Store: db, Graphs: map[string]server.Graph{"g": {App: app}}}))
+	app := expect.Must(agent.New(agent.Config{Model: llmtest.Script()}))
+	api := expect.Must(server.New(t.Context(), server.Config{Store: db, Graphs: map[string]server.Graph{"g": {App: app}}}))
 	defer func() { _ = api.Close(t.Context()) }()
 	w := httptest.NewRecorder()
 	api.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/openapi.json", nil))

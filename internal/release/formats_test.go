@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/archive"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
@@ -46,7 +47,7 @@ func shop() (app *weft.App[agent.State], refunds *int, model *llmtest.Model) {
 		}
 		return llmtest.Say("You said: " + last)
 	})
-	return must(agent.New(agent.Config{
+	return expect.Must(agent.New(agent.Config{
 		Name: "shop", Model: model, Tools: []*tool.Tool{refund}, Middleware: []agent.Middleware{agent.Approval(agent.Rule{Tool: "refund", Confirm: true})},
 	})), refunds, model
 }
@@ -54,7 +55,7 @@ func shop() (app *weft.App[agent.State], refunds *int, model *llmtest.Model) {
 // post sends one request to a server that it starts on db.
 func post(t *testing.T, db store.Store, path, body string) string {
 	app, _, _ := shop()
-	api := must(server.New(t.Context(), server.Config{Store: db, Graphs: map[string]server.Graph{"shop": {App: app}}}))
+	api := expect.Must(server.New(t.Context(), server.Config{Store: db, Graphs: map[string]server.Graph{"shop": {App: app}}}))
 	defer func() { _ = api.Close(t.Context()) }()
 	w := httptest.NewRecorder()
 	api.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "http://localhost"+path, strings.NewReader(body)))
@@ -70,13 +71,13 @@ func TestWriteASample(t *testing.T) {
 	if *sample == "" {
 		t.Skip("give -sample PREFIX when there is a new format")
 	}
-	ctx, db := t.Context(), must(sqlite.Open(t.Context(), *sample+".db", nil))
+	ctx, db := t.Context(), expect.Must(sqlite.Open(t.Context(), *sample+".db", nil))
 	defer db.Close()
 	app, _, _ := shop()
 	thread, opts := app.Thread(db, chat), &weft.RunOptions{Metadata: map[string]any{"graph_id": "shop"}}
-	opts.From = must(thread.Invoke(ctx, agent.Say("你好 🙂"), opts)).CheckpointID
-	must(thread.Invoke(ctx, agent.Say("the branch that was left"), nil))
-	must(thread.Invoke(ctx, agent.Say("refund"), opts))
+	opts.From = expect.Must(thread.Invoke(ctx, agent.Say("你好 🙂"), opts)).CheckpointID
+	expect.Must(thread.Invoke(ctx, agent.Say("the branch that was left"), nil))
+	expect.Must(thread.Invoke(ctx, agent.Say("refund"), opts))
 	post(t, db, "/runs/crons", `{"assistant_id":"shop","schedule":"0 3 1 1 *","enabled":false,"input":{"messages":"tick"}}`)
 	var export bytes.Buffer
 	for _, err := range []error{
@@ -91,7 +92,7 @@ func TestWriteASample(t *testing.T) {
 }
 
 func unzip(path string) []byte {
-	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(path)))))))
+	return expect.Must(io.ReadAll(expect.Must(gzip.NewReader(bytes.NewReader(expect.Must(os.ReadFile(path)))))))
 }
 
 func TestADatabaseInFormat1OpensWholeAndResumes(t *testing.T) {
@@ -99,7 +100,7 @@ func TestADatabaseInFormat1OpensWholeAndResumes(t *testing.T) {
 	if err := os.WriteFile(path, unzip("testdata/format-1.db.gz"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	db := must(sqlite.Open(t.Context(), path, nil))
+	db := expect.Must(sqlite.Open(t.Context(), path, nil))
 	defer db.Close()
 	checkDatabase(t, db)
 }
@@ -110,24 +111,24 @@ func TestAPostgresDumpInFormat1OpensWholeAndResumes(t *testing.T) {
 	url := pgtest.URL(t)
 	schema := pgtest.Parse(t, url).Query().Get("search_path")
 	pgtest.Exec(t, url, strings.ReplaceAll(string(unzip("testdata/format-1.sql.gz")), "weft_sample", schema))
-	db := must(postgres.Open(t.Context(), url, &postgres.Options{MustExist: true}))
+	db := expect.Must(postgres.Open(t.Context(), url, &postgres.Options{MustExist: true}))
 	defer db.Close()
 	checkDatabase(t, db)
 }
 
 func TestAnExportInFormat1OpensWholeAndResumes(t *testing.T) {
 	db := store.NewMemory()
-	if err := archive.Import(t.Context(), db, must(archive.ReadFile("testdata/format-1.jsonl")), chat); err != nil {
+	if err := archive.Import(t.Context(), db, expect.Must(archive.ReadFile("testdata/format-1.jsonl")), chat); err != nil {
 		t.Fatal(err)
 	}
 	checkThread(t, db)
 }
 
 func checkDatabase(t *testing.T, db store.Store) {
-	if item := must(db.Item(t.Context(), chat.Owner, []string{"facts"}, "home")); string(item.Value) != `{"fact":"住在北京"}` {
+	if item := expect.Must(db.Item(t.Context(), chat.Owner, []string{"facts"}, "home")); string(item.Value) != `{"fact":"住在北京"}` {
 		t.Errorf("the item is %s", item.Value)
 	}
-	if usage := must(db.Usage(t.Context(), chat.Owner, store.UsageQuery{})); len(usage) != 1 || usage[0].Usage.Calls != 3 {
+	if usage := expect.Must(db.Usage(t.Context(), chat.Owner, store.UsageQuery{})); len(usage) != 1 || usage[0].Usage.Calls != 3 {
 		t.Errorf("the ledger is %v", usage)
 	}
 	var crons []struct {
@@ -151,12 +152,12 @@ func checkThread(t *testing.T, db store.Store) {
 		}
 		return text
 	}
-	history := must(thread.History(t.Context(), &weft.HistoryOptions{Limit: 100}))
+	history := expect.Must(thread.History(t.Context(), &weft.HistoryOptions{Limit: 100}))
 	if len(history) != 9 || says(history[3].Values) != "你好 🙂|You said: 你好 🙂|the branch that was left|You said: the branch that was left|" ||
 		history[2].Parent != history[6].ID || len(history[0].Interrupts) != 1 {
 		t.Fatalf("the history has changed: %d checkpoints", len(history))
 	}
-	result := must(thread.Invoke(t.Context(), weft.Answer(history[0].Interrupts[0].ID, agent.Approve()), nil))
+	result := expect.Must(thread.Invoke(t.Context(), weft.Answer(history[0].Interrupts[0].ID, agent.Approve()), nil))
 	if got, want := says(result.Values()), "你好 🙂|You said: 你好 🙂|refund||9007199254740993|You said: 9007199254740993|"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

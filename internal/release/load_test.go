@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 const (
@@ -61,13 +63,6 @@ func packages(t *testing.T) (map[string]pkg, *token.FileSet, types.Importer) {
 	if testing.Short() {
 		t.Skip("it compiles the whole module")
 	}
-	all, files := must(listed()), token.NewFileSet()
+	all, files := expect.Must(listed()), token.NewFileSet()
 	return all, files, importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) { return os.Open(all[path].Export) })
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

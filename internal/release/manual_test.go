@@ -12,10 +12,12 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 func pages() []string {
-	return slices.Concat(must(filepath.Glob(root+"/*.md")), must(filepath.Glob(root+"/docs/*.md")))
+	return slices.Concat(expect.Must(filepath.Glob(root+"/*.md")), expect.Must(filepath.Glob(root+"/docs/*.md")))
 }
 
 var goSnippet = regexp.MustCompile("(?ms)^```go\r?\n(.*?)^```")
@@ -24,7 +26,7 @@ var goSnippet = regexp.MustCompile("(?ms)^```go\r?\n(.*?)^```")
 // program gets the names that it uses from testdata/context.go.txt.
 func TestTheManualsGoCompiles(t *testing.T) {
 	_, files, imports := packages(t)
-	sections := strings.Split(string(must(os.ReadFile("testdata/context.go.txt"))), "\n// Only in ")
+	sections := strings.Split(string(expect.Must(os.ReadFile("testdata/context.go.txt"))), "\n// Only in ")
 	checked := 0
 	for _, page := range pages() {
 		context := sections[0]
@@ -33,7 +35,7 @@ func TestTheManualsGoCompiles(t *testing.T) {
 				context += "\n" + code
 			}
 		}
-		for _, m := range goSnippet.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+		for _, m := range goSnippet.FindAllStringSubmatch(string(expect.Must(os.ReadFile(page))), -1) {
 			checked++
 			file, whole, err := parseSnippet(files, context, m[1])
 			if err != nil {
@@ -106,7 +108,7 @@ var (
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	for _, page := range pages() {
-		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(string(must(os.ReadFile(page))), "x"), -1) {
+		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(string(expect.Must(os.ReadFile(page))), "x"), -1) {
 			path, anchor, _ := strings.Cut(m[1], "#")
 			target := page
 			if path != "" {
@@ -122,7 +124,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 }
 
 func anchors(page string) (list []string) {
-	for _, m := range heading.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+	for _, m := range heading.FindAllStringSubmatch(string(expect.Must(os.ReadFile(page))), -1) {
 		list = append(list, strings.Map(func(r rune) rune {
 			switch {
 			case r == ' ':

@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/archive"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/replay"
 	"github.com/weft/weft/llm"
@@ -20,13 +21,6 @@ import (
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/tool"
 )
-
-func must[V any](v V, err error) V {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 var key = weft.Key{Owner: "alice", ID: "t"}
 
@@ -79,11 +73,11 @@ func (w *world) agent(cfg agent.Config) *weft.App[agent.State] {
 		cfg.Model = w.model()
 	}
 	cfg.Tools = append(cfg.Tools, w.tool("look", nil))
-	return must(agent.New(cfg))
+	return expect.Must(agent.New(cfg))
 }
 
 func (w *world) run(app weft.Compiled, input *weft.Command, opts *weft.RunOptions) *weft.Result[weft.Map] {
-	return must(app.Untyped().Thread(w.store, key).Invoke(w.Context(), input, opts))
+	return expect.Must(app.Untyped().Thread(w.store, key).Invoke(w.Context(), input, opts))
 }
 
 func (w *world) replay(app weft.Compiled) (*replay.Report, error) {
@@ -92,7 +86,7 @@ func (w *world) replay(app weft.Compiled) (*replay.Report, error) {
 	if err := archive.Export(w.Context(), &file, w.store, key); err != nil {
 		w.Fatal(err)
 	}
-	return replay.Run(w.Context(), must(archive.Read(&file)), replay.Options{
+	return replay.Run(w.Context(), expect.Must(archive.Read(&file)), replay.Options{
 		Graph: func(ctx context.Context, _ replay.Setting) (context.Context, weft.Compiled, error) {
 			return ctx, app, nil
 		},
@@ -101,14 +95,14 @@ func (w *world) replay(app weft.Compiled) (*replay.Report, error) {
 
 func (w *world) passes(app weft.Compiled, runs int) {
 	w.Helper()
-	if report := must(w.replay(app)); report.Difference != nil || report.Runs != runs {
+	if report := expect.Must(w.replay(app)); report.Difference != nil || report.Runs != runs {
 		w.Fatalf("%d runs of %d passed: %v", report.Runs, runs, report.Difference)
 	}
 }
 
 func (w *world) differs(app weft.Compiled, parts ...string) {
 	w.Helper()
-	d := must(w.replay(app)).Difference
+	d := expect.Must(w.replay(app)).Difference
 	for _, part := range parts {
 		if d == nil || !strings.Contains(d.String(), part) {
 			w.Fatalf("the difference lacks %q: %v", part, d)
@@ -125,7 +119,7 @@ func TestWorkersUsedAsToolsReallyRun(t *testing.T) {
 			if name == "b" {
 				cfg.Instructions = instructions
 			}
-			tools = append(tools, must(agent.Worker{Name: name, Agent: w.agent(cfg)}.Tool()))
+			tools = append(tools, expect.Must(agent.Worker{Name: name, Agent: w.agent(cfg)}.Tool()))
 		}
 		return w.agent(agent.Config{Tools: tools})
 	}
@@ -184,10 +178,10 @@ func TestUpdatesBranchesAndBreakpointsAreAppliedAgain(t *testing.T) {
 	thread := app.Thread(w.store, key)
 	paused := w.run(app, agent.Say("look"), &weft.RunOptions{BreakBefore: []string{agent.ToolsNode}})
 	w.run(app, nil, nil)
-	result := must(thread.State(t.Context())).Values.Messages[2] // its id is a generated one
+	result := expect.Must(thread.State(t.Context())).Values.Messages[2] // its id is a generated one
 	w.run(app, agent.Say("look").Update(agent.Messages.Remove(result.ID)), nil)
 	w.run(app, nil, &weft.RunOptions{From: paused.CheckpointID})
-	must(thread.UpdateState(t.Context(), agent.Say("look look"), &weft.UpdateOptions{AsNode: weft.Start, From: paused.CheckpointID}))
+	expect.Must(thread.UpdateState(t.Context(), agent.Say("look look"), &weft.UpdateOptions{AsNode: weft.Start, From: paused.CheckpointID}))
 	w.run(app, nil, nil)
 	w.run(app, agent.Say("look").Goto(agent.ModelNode), nil)
 	w.passes(app, 7)
@@ -219,7 +213,7 @@ func TestSummariesReplay(t *testing.T) {
 		w.run(app, agent.Say("read read"), nil)
 	}
 	summaries := 0
-	for _, e := range must(journal.Load(t.Context(), w.store, key, nil)).Entries {
+	for _, e := range expect.Must(journal.Load(t.Context(), w.store, key, nil)).Entries {
 		if e.Record != nil && e.Record.Name == "summary" {
 			summaries++
 		}
@@ -232,7 +226,7 @@ func TestSummariesReplay(t *testing.T) {
 
 func TestASwarmAndAPlannerReplay(t *testing.T) {
 	w := newWorld(t)
-	swarm := must(agent.NewSwarm(agent.SwarmConfig{Workers: []agent.Worker{
+	swarm := expect.Must(agent.NewSwarm(agent.SwarmConfig{Workers: []agent.Worker{
 		{Name: "a", Agent: w.agent(agent.Config{Name: "a", Tools: []*tool.Tool{agent.Handoff("b", "")}})},
 		{Name: "b", Agent: w.agent(agent.Config{Name: "b"})},
 	}}))
@@ -241,8 +235,8 @@ func TestASwarmAndAPlannerReplay(t *testing.T) {
 	w.passes(swarm, 2)
 
 	w = newWorld(t)
-	planner := must(agent.NewPlanner(agent.PlannerConfig{
-		Workers: []agent.Worker{{Name: "a", Agent: must(agent.New(agent.Config{Model: w.model()}))}}, ApprovePlan: true,
+	planner := expect.Must(agent.NewPlanner(agent.PlannerConfig{
+		Workers: []agent.Worker{{Name: "a", Agent: expect.Must(agent.New(agent.Config{Model: w.model()}))}}, ApprovePlan: true,
 		Model: llmtest.Script(llmtest.Say(`{"subtasks": [
 			{"id": "1", "description": "one", "assignee": "a", "depends_on": []},
 			{"id": "2", "description": "two", "assignee": "a", "depends_on": []},
@@ -269,7 +263,7 @@ func (s *dying) Append(ctx context.Context, key store.Key, a store.Append) (stor
 func TestAThreadThatCrashedReplays(t *testing.T) {
 	for saves := 1; ; saves++ {
 		w := newWorld(t)
-		app := w.agent(agent.Config{Tools: []*tool.Tool{must(agent.Worker{Name: "a", Agent: w.agent(agent.Config{})}.Tool())}})
+		app := w.agent(agent.Config{Tools: []*tool.Tool{expect.Must(agent.Worker{Name: "a", Agent: w.agent(agent.Config{})}.Tool())}})
 		if _, err := app.Thread(&dying{w.store, saves}, key).Invoke(t.Context(), agent.Say("a look a"), nil); err == nil {
 			break
 		}
@@ -300,7 +294,7 @@ func TestAPrunedThreadReplaysItsWholeRuns(t *testing.T) {
 		for range 3 { // of five checkpoints each
 			w.run(app, agent.Say("look"), nil)
 		}
-		must(weft.Prune(t.Context(), w.store, key, weft.PruneOptions{Keep: keep}))
+		expect.Must(weft.Prune(t.Context(), w.store, key, weft.PruneOptions{Keep: keep}))
 		if keep > 5 {
 			w.passes(app, (keep-1)/5)
 		} else if _, err := w.replay(app); err == nil || !strings.Contains(err.Error(), "pruning") {
@@ -333,7 +327,7 @@ func (w *world) graph(note string, calls ...string) *weft.Graph[notes] {
 
 func TestEachKindOfChangeIsNamed(t *testing.T) {
 	w := newWorld(t)
-	w.run(must(w.graph("one", "pay").Compile()), weft.Update(noted.Append("in")), nil)
+	w.run(expect.Must(w.graph("one", "pay").Compile()), weft.Update(noted.Append("in")), nil)
 	further, pausing := w.graph("one", "pay"), w.graph("one", "pay")
 	further.Edge("b", "a")
 	pausing.BreakBefore = []string{"b"}
@@ -345,24 +339,24 @@ func TestEachKindOfChangeIsNamed(t *testing.T) {
 		`step 2, node b: the route differs`:                            further,
 		`run 1: the end of the run differs`:                            pausing,
 	} {
-		w.differs(must(g.Compile()), want)
+		w.differs(expect.Must(g.Compile()), want)
 	}
 	w.differs(w.agent(agent.Config{}), "input is no longer taken", `no field \"notes\"`)
-	w.differs(must(w.graph("\x1b[2J\u009b", "pay").Compile()), `\u001b[2J\u009b`)
+	w.differs(expect.Must(w.graph("\x1b[2J\u009b", "pay").Compile()), `\u001b[2J\u009b`)
 }
 
 func TestABreakpointThatIsGoneIsADifference(t *testing.T) {
 	w := newWorld(t)
 	g := w.graph("one")
 	g.BreakBefore = []string{"b"}
-	w.run(must(g.Compile()), weft.Update(), nil)
-	w.differs(must(w.graph("one").Compile()), "step 2, node b")
+	w.run(expect.Must(g.Compile()), weft.Update(), nil)
+	w.differs(expect.Must(w.graph("one").Compile()), "step 2, node b")
 }
 
 func TestOnlyIDsThatTheRecordingLacksCountAsGenerated(t *testing.T) {
 	id := func(n int) string { return fmt.Sprintf("%08d-0000-4000-8000-000000000000", n) }
 	w := newWorld(t)
-	w.run(must(w.graph(id(1)).Compile()), weft.Update(noted.Append(id(1), id(2))), nil)
-	w.passes(must(w.graph(id(3)).Compile()), 1)
-	w.differs(must(w.graph(id(2)).Compile()), "the update of the state differs")
+	w.run(expect.Must(w.graph(id(1)).Compile()), weft.Update(noted.Append(id(1), id(2))), nil)
+	w.passes(expect.Must(w.graph(id(3)).Compile()), 1)
+	w.differs(expect.Must(w.graph(id(2)).Compile()), "the update of the state differs")
 }

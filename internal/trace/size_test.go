@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/archive"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/trace"
 	"github.com/weft/weft/llm"
@@ -51,14 +52,14 @@ func TestAThousandTurnsTakeAtMostThreeTimesTheirMessages(t *testing.T) {
 	}
 	const turns, messages = 1000, 2 * 1000 * messageBytes
 	ctx, folder, model := t.Context(), t.TempDir(), babbler{rand.NewChaCha8([32]byte{1})}
-	db := must(sqlite.Open(ctx, filepath.Join(folder, "weft.db"), nil))
+	db := expect.Must(sqlite.Open(ctx, filepath.Join(folder, "weft.db"), nil))
 	defer db.Close()
-	app := must(agent.New(agent.Config{Name: "assistant", Model: model, Instructions: "You are a helpful assistant."}))
+	app := expect.Must(agent.New(agent.Config{Name: "assistant", Model: model, Instructions: "You are a helpful assistant."}))
 	thread := app.Thread(db, weft.Key{Owner: "alice", ID: "chat"})
 	for range turns {
-		must(thread.Invoke(ctx, agent.Say(model.text()), nil))
+		expect.Must(thread.Invoke(ctx, agent.Say(model.text()), nil))
 	}
-	j := must(journal.Load(ctx, db, thread.Key(), nil))
+	j := expect.Must(journal.Load(ctx, db, thread.Key(), nil))
 	if tr := trace.Of(j); len(tr.Runs) != turns || tr.Usage.Calls != turns {
 		t.Fatalf("the trace has %d runs and %d calls", len(tr.Runs), tr.Usage.Calls)
 	}
@@ -66,8 +67,8 @@ func TestAThousandTurnsTakeAtMostThreeTimesTheirMessages(t *testing.T) {
 		t.Fatal(err)
 	}
 	var stored int64
-	for _, file := range must(os.ReadDir(folder)) {
-		stored += must(file.Info()).Size()
+	for _, file := range expect.Must(os.ReadDir(folder)) {
+		stored += expect.Must(file.Info()).Size()
 	}
 	var exported counter
 	if err := archive.Write(&exported, j); err != nil {

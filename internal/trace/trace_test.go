@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/trace"
 	"github.com/weft/weft/llm"
@@ -23,17 +24,10 @@ import (
 	"github.com/weft/weft/tool"
 )
 
-func must[V any](v V, err error) V {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var key = weft.Key{Owner: "alice", ID: "t"}
 
 func traceOf(t *testing.T, s store.Store) *trace.Trace {
-	return trace.Of(must(journal.Load(t.Context(), s, key, nil)))
+	return trace.Of(expect.Must(journal.Load(t.Context(), s, key, nil)))
 }
 
 var times = regexp.MustCompile(`  (\d{4}-\S+ \S+|(first token )?[\d.]+m?s\b)`)
@@ -64,12 +58,12 @@ func teamThread(t *testing.T, s store.Store) {
 		llmtest.Call("finder", `{"task":"height"}`), llmtest.Call("search", `{"q":"Everest"}`), llmtest.Say("8849"),
 		llmtest.Say("It is 8849 m."), llmtest.Say(`{"next": "FINISH"}`),
 	), llm.Policy{Backoff: time.Nanosecond})
-	finder := must(agent.New(agent.Config{Name: "finder", Model: model, Tools: []*tool.Tool{search(nil)},
+	finder := expect.Must(agent.New(agent.Config{Name: "finder", Model: model, Tools: []*tool.Tool{search(nil)},
 		Middleware: []agent.Middleware{agent.Approval(agent.Rule{Tool: "search", Confirm: true})}}))
-	lead := must(agent.New(agent.Config{Name: "lead", Model: model, Tools: []*tool.Tool{must(agent.Worker{Name: "finder", Agent: finder}.Tool())}}))
-	thread := must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Workers: []agent.Worker{{Name: "lead", Agent: lead}}})).Thread(s, key)
-	must(thread.Invoke(t.Context(), agent.Say("How high is Everest?"), nil))
-	must(thread.Invoke(t.Context(), weft.Resume(agent.Approve()), nil))
+	lead := expect.Must(agent.New(agent.Config{Name: "lead", Model: model, Tools: []*tool.Tool{expect.Must(agent.Worker{Name: "finder", Agent: finder}.Tool())}}))
+	thread := expect.Must(agent.NewSupervisor(agent.SupervisorConfig{Model: model, Workers: []agent.Worker{{Name: "lead", Agent: lead}}})).Thread(s, key)
+	expect.Must(thread.Invoke(t.Context(), agent.Say("How high is Everest?"), nil))
+	expect.Must(thread.Invoke(t.Context(), weft.Resume(agent.Approve()), nil))
 }
 
 func TestATeamIsATreeThatCountsEachCallOnce(t *testing.T) {
@@ -116,7 +110,7 @@ run team  300 in, 30 out, $0.0330  answer {"decisions":[{"type":"approve"}]}
 	if got != want {
 		t.Fatalf("the trace is\n%s", got)
 	}
-	if ledger := must(trace.Spending(t.Context(), s, []string{key.Owner}, store.UsageQuery{})).Total; ledger.String() != tr.Usage.String() {
+	if ledger := expect.Must(trace.Spending(t.Context(), s, []string{key.Owner}, store.UsageQuery{})).Total; ledger.String() != tr.Usage.String() {
 		t.Fatalf("the ledger has %v, and the trace %v", ledger, tr.Usage)
 	}
 }
@@ -146,9 +140,9 @@ func TestSpansHaveIDsOfTheirOwnAndCoverTheirChildren(t *testing.T) {
 
 func TestACallsDetailHasItsWholeRequest(t *testing.T) {
 	s := store.NewMemory()
-	app := must(agent.New(agent.Config{Instructions: "Be kind.", Model: script(llmtest.Say("one"), llmtest.Say("two"))}))
-	must(app.Thread(s, key).Invoke(t.Context(), agent.Say("first"), nil))
-	must(app.Thread(s, key).Invoke(t.Context(), agent.Say("second"), nil))
+	app := expect.Must(agent.New(agent.Config{Instructions: "Be kind.", Model: script(llmtest.Say("one"), llmtest.Say("two"))}))
+	expect.Must(app.Thread(s, key).Invoke(t.Context(), agent.Say("first"), nil))
+	expect.Must(app.Thread(s, key).Invoke(t.Context(), agent.Say("second"), nil))
 	node := traceOf(t, s).Runs[1].Children[0]
 	detail := node.Children[0].Detail()
 	var req llm.Request
@@ -169,7 +163,7 @@ func TestTotalsSurvivePruning(t *testing.T) {
 	teamThread(t, s)
 	before := traceOf(t, s).Usage
 	for _, keep := range []int{3, 1} {
-		must(weft.Prune(t.Context(), s, key, weft.PruneOptions{Keep: keep}))
+		expect.Must(weft.Prune(t.Context(), s, key, weft.PruneOptions{Keep: keep}))
 		if tr := traceOf(t, s); tr.Usage.String() != before.String() || tr.Pruned.Calls == 0 {
 			t.Fatalf("with %d checkpoints the total is %v, and it was %v", keep, tr.Usage, before)
 		}
@@ -179,7 +173,7 @@ func TestTotalsSurvivePruning(t *testing.T) {
 func TestErrorsAreShownWhereTheyBeganAndStayText(t *testing.T) {
 	s := store.NewMemory()
 	model := script(llmtest.Call("search", "{\"q\":\"\u009b2J\u202e\"}"), llmtest.Fail(llm.ErrQuota)).SetInfo(llm.Info{})
-	app := must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{search(errors.New("down\x1b[2J\nrun forged"))}}))
+	app := expect.Must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{search(errors.New("down\x1b[2J\nrun forged"))}}))
 	if _, err := app.Thread(s, key).Invoke(t.Context(), agent.Say("hi"), nil); !errors.Is(err, llm.ErrQuota) {
 		t.Fatal(err)
 	}
@@ -189,7 +183,7 @@ func TestErrorsAreShownWhereTheyBeganAndStayText(t *testing.T) {
 		!strings.Contains(text, `error: down\u001b[2J run forged`) || strings.Count(text, llm.ErrQuota.Error()) != 1 {
 		t.Fatalf("the trace is\n%s", text)
 	}
-	if !strings.Contains(text, "cost unknown") || !strings.Contains(string(must(json.Marshal(tr.Usage))), `"cost_usd":null`) {
+	if !strings.Contains(text, "cost unknown") || !strings.Contains(string(expect.Must(json.Marshal(tr.Usage))), `"cost_usd":null`) {
 		t.Fatalf("a cost is shown for a model without a price:\n%s", text)
 	}
 }
@@ -202,8 +196,8 @@ func TestACrashLeavesItsSpansUnfinished(t *testing.T) {
 		return "paid", nil
 	})
 	pay.AtMostOnce = true
-	app := must(agent.New(agent.Config{Model: script(llmtest.Call("pay", "{}"), llmtest.Say("ok")), Tools: []*tool.Tool{pay}}))
-	must(app.Thread(s, key).Invoke(t.Context(), agent.Say("pay"), nil))
+	app := expect.Must(agent.New(agent.Config{Model: script(llmtest.Call("pay", "{}"), llmtest.Say("ok")), Tools: []*tool.Tool{pay}}))
+	expect.Must(app.Thread(s, key).Invoke(t.Context(), agent.Say("pay"), nil))
 	if text := drawn(during); !strings.HasSuffix(text, "└─ tools  unfinished\n   └─ tool pay  unfinished\n") || during.Runs[0].Status != trace.Unfinished {
 		t.Fatalf("the trace is\n%s", text)
 	}
@@ -211,16 +205,16 @@ func TestACrashLeavesItsSpansUnfinished(t *testing.T) {
 
 func TestSpendingIsByDayOwnerAgentAndModel(t *testing.T) {
 	ctx := t.Context()
-	db := must(sqlite.Open(ctx, filepath.Join(t.TempDir(), "weft.db"), nil))
+	db := expect.Must(sqlite.Open(ctx, filepath.Join(t.TempDir(), "weft.db"), nil))
 	defer db.Close()
 	charge := func(owner, day string, u store.Usage) {
-		must(db.Append(ctx, weft.Key{Owner: owner, ID: day}, store.Append{Rows: [][]byte{{}}, Charges: []store.Charge{{Day: day, Agent: "a\x1b", Model: "m", Usage: u}}}))
+		expect.Must(db.Append(ctx, weft.Key{Owner: owner, ID: day}, store.Append{Rows: [][]byte{{}}, Charges: []store.Charge{{Day: day, Agent: "a\x1b", Model: "m", Usage: u}}}))
 	}
 	charge("bob", "2026-01-01", store.Usage{Calls: 1, InputTokens: 5, Unpriced: 1})
 	charge("alice", "2026-01-02", store.Usage{Calls: 2, OutputTokens: 7, Cost: 0.5})
 	want := `[[DAY OWNER AGENT MODEL CALLS INPUT OUTPUT COST] [2026-01-01 bob a\u001b m 1 5 0 unknown] ` +
 		`[2026-01-02 alice a\u001b m 2 0 7 $0.5000] [total    3 5 7 $0.5000 + unknown]]`
-	if got := fmt.Sprint(must(trace.Spending(ctx, db, must(trace.Owners(ctx, db)), store.UsageQuery{})).Table()); got != want {
+	if got := fmt.Sprint(expect.Must(trace.Spending(ctx, db, expect.Must(trace.Owners(ctx, db)), store.UsageQuery{})).Table()); got != want {
 		t.Fatalf("the report is %s", got)
 	}
 }

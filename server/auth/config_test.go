@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/oidctest"
 	"github.com/weft/weft/server/auth"
 )
@@ -43,7 +44,7 @@ func TestEverySettingAloneEnablesAuth(t *testing.T) {
 func TestMistakesInAConfigAreNamed(t *testing.T) {
 	key := newEd25519()
 	public := publicPEM(key)
-	private := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}))
+	private := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: expect.Must(x509.MarshalPKCS8PrivateKey(key))}))
 	for cause, cfg := range map[string]auth.Config{
 		"nothing to verify":         {Issuer: "login", OwnerClaim: "user_id"},
 		"needs an audience":         {Issuer: "https://a.example"},
@@ -54,8 +55,8 @@ func TestMistakesInAConfigAreNamed(t *testing.T) {
 		"not whole PEM":             {JWTPublicKey: public + public[:60]},
 		"no readable key":           {JWTPublicKey: "-----BEGIN PUBLIC KEY-----\nhush\n-----END PUBLIC KEY-----"},
 		"private key":               {JWTPublicKey: private},
-		"at least 2048":             {JWTPublicKey: publicPEM(must(rsa.GenerateKey(rand.Reader, 1024)))},
-		"kind of key":               {JWTPublicKey: publicPEM(must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader)))},
+		"at least 2048":             {JWTPublicKey: publicPEM(expect.Must(rsa.GenerateKey(rand.Reader, 1024)))},
+		"kind of key":               {JWTPublicKey: publicPEM(expect.Must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader)))},
 		"cannot name a header":      {JWTSecret: "hush", Header: "X-Token: "},
 		"API key 1 is empty":        {APIKeys: []auth.APIKey{{Owner: "a"}}},
 		"API key 1 holds a space":   {APIKeys: []auth.APIKey{{Key: "hush\n", Owner: "a"}}},
@@ -91,7 +92,7 @@ func TestAllKindsOfTokenAtOnce(t *testing.T) {
 	}
 	verify := build(t, cfg)
 	accepted(t, verify, "a.b.c", "robot")
-	accepted(t, verify, must(auth.Sign(cfg, auth.Identity{Owner: "alice"}, 0)), "alice")
+	accepted(t, verify, expect.Must(auth.Sign(cfg, auth.Identity{Owner: "alice"}, 0)), "alice")
 	accepted(t, verify, sign("EdDSA", key, `{"sub":"bob","aud":"weft","iss":"`+issuer.URL+`"}`), "bob")
 	if n := issuer.Requests(oidctest.KeysPath); n != 0 {
 		t.Errorf("%d fetches before a token needed one", n)

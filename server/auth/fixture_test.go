@@ -13,17 +13,11 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/server/auth"
 )
 
 const secret = "a secret of more than thirty-two bytes"
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func build(t testing.TB, cfg auth.Config) auth.Func {
 	t.Helper()
@@ -39,7 +33,7 @@ func segment(text string) string { return base64.RawURLEncoding.EncodeToString([
 // signRaw signs a header and claims exactly as they are written.
 func signRaw(algorithm string, key any, header, claims string) string {
 	text := segment(header) + "." + segment(claims)
-	return text + "." + segment(string(must(jwt.GetSigningMethod(algorithm).Sign(text, key))))
+	return text + "." + segment(string(expect.Must(jwt.GetSigningMethod(algorithm).Sign(text, key))))
 }
 
 func sign(algorithm string, key any, claims string) string {
@@ -49,7 +43,7 @@ func sign(algorithm string, key any, claims string) string {
 func hs256(claims string) string { return sign("HS256", []byte(secret), claims) }
 
 func publicPEM(key crypto.Signer) string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(key.Public()))}))
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: expect.Must(x509.MarshalPKIXPublicKey(key.Public()))}))
 }
 
 func bearer(token string) *http.Request {

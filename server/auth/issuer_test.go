@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/oidctest"
 	"github.com/weft/weft/server/auth"
 )
@@ -152,7 +153,7 @@ func TestRequestsShareOneFetchThatOutlivesItsClient(t *testing.T) {
 		})
 		gone, hangUp := context.WithCancel(t.Context())
 		var requests sync.WaitGroup
-		requests.Go(func() { must(verify(bearer(token).WithContext(gone))) })
+		requests.Go(func() { expect.Must(verify(bearer(token).WithContext(gone))) })
 		synctest.Wait()
 		for range 50 {
 			requests.Go(func() { accepted(t, verify, token, "alice") })
@@ -204,7 +205,7 @@ func site(t *testing.T, discovery, keys string) auth.Func {
 			http.Redirect(w, r, document, http.StatusFound)
 			return
 		}
-		must(io.WriteString(w, document))
+		expect.Must(io.WriteString(w, document))
 	})
 }
 
@@ -230,13 +231,13 @@ func TestAnIssuersBadAnswersAreNamed(t *testing.T) {
 }
 
 func TestOnlyAnIssuersPublicSigningKeysCount(t *testing.T) {
-	signing, encrypting, leaked, rsaKey := newEd25519(), newEd25519(), newEd25519(), must(rsa.GenerateKey(rand.Reader, 2048))
+	signing, encrypting, leaked, rsaKey := newEd25519(), newEd25519(), newEd25519(), expect.Must(rsa.GenerateKey(rand.Reader, 2048))
 	keys := `{"keys":[{"kty":"future"}`
 	for _, key := range []jose.JSONWebKey{
 		{Key: []byte(secret)}, {Key: leaked}, {Key: encrypting.Public(), Use: "enc"},
 		{Key: signing.Public(), KeyID: "1"}, {Key: rsaKey.Public(), Algorithm: "PS256"},
 	} {
-		keys += "," + string(must(key.MarshalJSON()))
+		keys += "," + string(expect.Must(key.MarshalJSON()))
 	}
 	verify := site(t, siteDiscovery, keys+"]}")
 	accepted(t, verify, sign("EdDSA", signing, siteClaims), "a")
@@ -249,7 +250,7 @@ func TestOnlyAnIssuersPublicSigningKeysCount(t *testing.T) {
 
 func TestAFlawedCertificateDoesNotSpoilItsKey(t *testing.T) {
 	key := newEd25519()
-	members := must(jose.JSONWebKey{Key: key.Public()}.MarshalJSON())[1:]
+	members := expect.Must(jose.JSONWebKey{Key: key.Public()}.MarshalJSON())[1:]
 	verify := site(t, siteDiscovery, `{"keys":[null,7,{"x5c":["AAAA"],"x5t":"not base64!",`+string(members)+"]}")
 	accepted(t, verify, sign("EdDSA", key, siteClaims), "a")
 }

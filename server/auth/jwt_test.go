@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/server/auth"
 )
 
@@ -23,7 +24,7 @@ const alice = `{"sub":"alice"}`
 
 func newEd25519() ed25519.PrivateKey {
 	_, key, err := ed25519.GenerateKey(nil)
-	return must(key, err)
+	return expect.Must(key, err)
 }
 
 func TestAnySecretWorks(t *testing.T) {
@@ -85,8 +86,8 @@ func TestIssuerAndAudienceBindASecretsTokensToo(t *testing.T) {
 }
 
 func TestAPublicKeyVerifiesOnlyItsOwnAlgorithms(t *testing.T) {
-	rsaKey := must(rsa.GenerateKey(rand.Reader, 2048))
-	curve := func(c elliptic.Curve) crypto.Signer { return must(ecdsa.GenerateKey(c, rand.Reader)) }
+	rsaKey := expect.Must(rsa.GenerateKey(rand.Reader, 2048))
+	curve := func(c elliptic.Curve) crypto.Signer { return expect.Must(ecdsa.GenerateKey(c, rand.Reader)) }
 	keys := map[string]crypto.Signer{
 		"RS256": rsaKey, "RS512": rsaKey, "PS256": rsaKey, "EdDSA": newEd25519(),
 		"ES256": curve(elliptic.P256()), "ES384": curve(elliptic.P384()), "ES512": curve(elliptic.P521()),
@@ -111,7 +112,7 @@ func TestAPublicKeyVerifiesOnlyItsOwnAlgorithms(t *testing.T) {
 }
 
 func TestAPublicKeyIsReadAsPeopleSaveIt(t *testing.T) {
-	key := must(rsa.GenerateKey(rand.Reader, 2048))
+	key := expect.Must(rsa.GenerateKey(rand.Reader, 2048))
 	text, template := publicPEM(key), &x509.Certificate{}
 	block := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
@@ -120,7 +121,7 @@ func TestAPublicKeyIsReadAsPeopleSaveIt(t *testing.T) {
 		"BOM and CRLF":  "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
 		"indented":      "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  "),
 		"PKCS 1":        block("RSA PUBLIC KEY", x509.MarshalPKCS1PublicKey(&key.PublicKey)),
-		"certificate":   block("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))),
+		"certificate":   block("CERTIFICATE", expect.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))),
 		"after another": publicPEM(newEd25519()) + "# the new key\n" + text,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,7 +138,7 @@ func TestSignMakesWhatNewAccepts(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			want := auth.Identity{Owner: "张三", Roles: []string{"developer", "finance"}, Claims: map[string]string{"org.name": "A&B"}}
 			verify := build(t, cfg)
-			brief, lasting := must(auth.Sign(cfg, want, time.Millisecond)), must(auth.Sign(cfg, want, 0))
+			brief, lasting := expect.Must(auth.Sign(cfg, want, time.Millisecond)), expect.Must(auth.Sign(cfg, want, 0))
 			if got := accepted(t, verify, brief, want.Owner); !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
@@ -172,6 +173,6 @@ func TestSignRefusesWhatWouldNotWork(t *testing.T) {
 func BenchmarkSecret(b *testing.B) {
 	verify, request := build(b, auth.Config{JWTSecret: secret}), bearer(hs256(alice))
 	for b.Loop() {
-		must(verify(request))
+		expect.Must(verify(request))
 	}
 }

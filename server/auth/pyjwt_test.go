@@ -7,6 +7,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/server/auth"
 )
 
@@ -15,7 +16,7 @@ func TestTokensAndKeysMadeByPyJWT(t *testing.T) {
 		Alg, Secret, PEM, Token string
 		JWK                     json.RawMessage
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/pyjwt.json")), &cases); err != nil || len(cases) == 0 {
+	if err := json.Unmarshal(expect.Must(os.ReadFile("testdata/pyjwt.json")), &cases); err != nil || len(cases) == 0 {
 		t.Fatalf("%d cases: %v", len(cases), err)
 	}
 	for _, c := range cases {

@@ -11,18 +11,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/endpoint"
 )
 
 const token = "sk-very-secret"
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func serve(t testing.TB, handler http.HandlerFunc) string {
 	server := httptest.NewServer(handler)
@@ -31,12 +25,12 @@ func serve(t testing.TB, handler http.HandlerFunc) string {
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {
-	fmt.Fprint(w, strings.TrimSpace(fmt.Sprintf("%s %s %s %s", r.Method, r.RequestURI, r.Header.Get("Content-Type"), must(io.ReadAll(r.Body)))))
+	fmt.Fprint(w, strings.TrimSpace(fmt.Sprintf("%s %s %s %s", r.Method, r.RequestURI, r.Header.Get("Content-Type"), expect.Must(io.ReadAll(r.Body)))))
 }
 
 func build(cfg endpoint.Config) *tool.Tool {
 	cfg.Name, cfg.Description = "shop", "Ask the shop."
-	return must(endpoint.New(cfg))
+	return expect.Must(endpoint.New(cfg))
 }
 
 // call returns a result's content, or the error after "error: ".
@@ -172,7 +166,7 @@ func FuzzArgumentStaysInItsPlace(f *testing.F) {
 		}
 		var shapes []string
 		for _, id := range []string{"plain", value} {
-			if _, err := shop.Run(t.Context(), must(json.Marshal(map[string]string{"id": id}))); err != nil {
+			if _, err := shop.Run(t.Context(), expect.Must(json.Marshal(map[string]string{"id": id}))); err != nil {
 				return
 			}
 			u := sent.got

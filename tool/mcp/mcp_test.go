@@ -16,16 +16,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/mcp"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func stdio(mode string) mcp.Config {
 	return mcp.Config{Command: os.Args[0], Env: map[string]string{"SERVE": mode, "API_KEY": token}}
@@ -38,10 +32,10 @@ func startHTTP(t *testing.T, stateless bool) (cfg mcp.Config, restart func()) {
 		stop()
 		cmd := exec.Command(os.Args[0])
 		cmd.Env = append(os.Environ(), "SERVE=http", "ADDR="+addr, fmt.Sprint("STATELESS=", stateless))
-		stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
-		must(0, cmd.Start())
+		stdin, stdout := expect.Must(cmd.StdinPipe()), expect.Must(cmd.StdoutPipe())
+		expect.Must(0, cmd.Start())
 		stop = func() { _, _ = stdin.Close(), cmd.Wait() }
-		must(fmt.Fscanln(stdout, &addr))
+		expect.Must(fmt.Fscanln(stdout, &addr))
 	}
 	restart()
 	t.Cleanup(func() { stop() })
@@ -55,7 +49,7 @@ func startHTTP(t *testing.T, stateless bool) (cfg mcp.Config, restart func()) {
 func connect(t *testing.T, cfg mcp.Config) (*mcp.Client, map[string]*tool.Tool) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	client := must(mcp.Connect(ctx, cfg))
+	client := expect.Must(mcp.Connect(ctx, cfg))
 	t.Cleanup(func() { client.Close() })
 	tools := map[string]*tool.Tool{}
 	for _, each := range client.Tools() {
@@ -92,7 +86,7 @@ func TestToolsAreListedAndCalled(t *testing.T) {
 				t.Errorf("%s has the schema %s", name, each.Schema)
 			}
 			if d := each.Description; d == "天气" || strings.HasPrefix(d, "files") || strings.HasPrefix(d, "long") {
-				if got := must(each.Run(t.Context(), nil)).Content; got != d {
+				if got := expect.Must(each.Run(t.Context(), nil)).Content; got != d {
 					t.Errorf("%s called %s, want %s", name, got, d)
 				}
 			}
@@ -123,7 +117,7 @@ func TestToolsAreListedAndCalled(t *testing.T) {
 func TestConnectionOutlivesFailedCalls(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, cfg mcp.Config, restart func()) {
 		_, tools := connect(t, cfg)
-		pid := func() string { return must(tools["pid"].Run(t.Context(), nil)).Content }
+		pid := func() string { return expect.Must(tools["pid"].Run(t.Context(), nil)).Content }
 		first := pid()
 		_, err := tools["reject"].Run(t.Context(), nil)
 		failsWith(t, err, "rejected")
@@ -153,17 +147,17 @@ func TestForgottenSessionIsRenewedUnnoticed(t *testing.T) {
 func TestChildGetsLittleEnvironmentAndEndsAtClose(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "not-for-servers")
 	client, tools := connect(t, stdio("stdio"))
-	env := must(tools["env"].Run(t.Context(), nil)).Content
+	env := expect.Must(tools["env"].Run(t.Context(), nil)).Content
 	if strings.Contains(env, "OPENAI") || !strings.Contains(env, "PATH=") || !strings.Contains(env, "API_KEY=[redacted]") {
 		t.Errorf("the environment is\n%s", env)
 	}
-	child := must(os.FindProcess(must(strconv.Atoi(must(tools["pid"].Run(t.Context(), nil)).Content))))
+	child := expect.Must(os.FindProcess(expect.Must(strconv.Atoi(expect.Must(tools["pid"].Run(t.Context(), nil)).Content))))
 	var call sync.WaitGroup
 	call.Go(func() {
 		_, err := tools["hang"].Run(t.Context(), nil)
 		failsWith(t, err, "client is closed")
 	})
-	must(tools["pid"].Run(t.Context(), nil))
+	expect.Must(tools["pid"].Run(t.Context(), nil))
 	client.Close()
 	call.Wait()
 	if child.Signal(syscall.Signal(0)) == nil {

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/weft/weft/internal/expect"
 )
 
 const token = "sk-very-secret"
@@ -35,7 +37,7 @@ func TestMain(m *testing.M) {
 
 // serveHTTP prints its address, and serves until stdin closes.
 func serveHTTP() {
-	listener := must(net.Listen("tcp", os.Getenv("ADDR")))
+	listener := expect.Must(net.Listen("tcp", os.Getenv("ADDR")))
 	fmt.Println(listener.Addr())
 	server := newServer()
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server },

@@ -15,16 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/python"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func need(t *testing.T, opts *python.Options) python.Status {
 	t.Helper()
@@ -47,9 +41,11 @@ func inEachSandbox(t *testing.T, test func(*testing.T, *python.Options)) {
 	}
 }
 
-func args(code string) json.RawMessage { return must(json.Marshal(map[string]string{"code": code})) }
+func args(code string) json.RawMessage {
+	return expect.Must(json.Marshal(map[string]string{"code": code}))
+}
 
-func expect(t *testing.T, py *tool.Tool, code string, isError bool, want string) tool.Result {
+func wantResult(t *testing.T, py *tool.Tool, code string, isError bool, want string) tool.Result {
 	t.Helper()
 	res, err := py.Run(t.Context(), args(code))
 	if err != nil {
@@ -64,7 +60,7 @@ func expect(t *testing.T, py *tool.Tool, code string, isError bool, want string)
 func TestOrdinaryProgramsRun(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		py := python.New(opts)
-		res := expect(t, py, `
+		res := wantResult(t, py, `
 import asyncio, concurrent.futures, mimetypes, multiprocessing, os, shutil, subprocess, sys, tempfile, uuid
 open("fib.py", "w").write("答案 = 55")
 os.mkdir("sub"); shutil.copy2("fib.py", "sub"); shutil.rmtree("sub")
@@ -79,12 +75,12 @@ print("斐波那契", fib.答案)`, false, "")
 		if res.Content != "斐波那契 55\n" || res.Artifact != (python.Execution{Sandbox: opts.Sandbox}) {
 			t.Errorf("got %+v", res)
 		}
-		expect(t, py, "\uFEFFx = 1\r\nprint(x + 1)", false, "2\n")
-		expect(t, py, "pass", false, "without printing")
-		expect(t, py, "input()", true, "EOFError")
-		expect(t, py, "1/0", true, `File "main.py", line 1`)
-		expect(t, py, "import os; os.abort()", true, "[exit code 134]")
-		if res := expect(t, py, "raise SystemExit(3)", true, "[exit code 3]"); res.Artifact.(python.Execution).ExitCode != 3 {
+		wantResult(t, py, "\uFEFFx = 1\r\nprint(x + 1)", false, "2\n")
+		wantResult(t, py, "pass", false, "without printing")
+		wantResult(t, py, "input()", true, "EOFError")
+		wantResult(t, py, "1/0", true, `File "main.py", line 1`)
+		wantResult(t, py, "import os; os.abort()", true, "[exit code 134]")
+		if res := wantResult(t, py, "raise SystemExit(3)", true, "[exit code 3]"); res.Artifact.(python.Execution).ExitCode != 3 {
 			t.Errorf("artifact = %+v", res.Artifact)
 		}
 	})
@@ -99,7 +95,7 @@ for statement in %s:
     try: exec(statement)
     except (OSError, ValueError): continue
     raise SystemExit("allowed: " + statement)
-print("refused")`, must(json.Marshal(statements)))
+print("refused")`, expect.Must(json.Marshal(statements)))
 }
 
 func TestUserFilesAndEnvironmentAreOutOfReach(t *testing.T) {
@@ -107,22 +103,22 @@ func TestUserFilesAndEnvironmentAreOutOfReach(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		private, shared := filepath.Join(t.TempDir(), "private"), filepath.Join(t.TempDir(), "shared")
 		for _, path := range []string{private, shared} {
-			must(0, os.WriteFile(path, []byte("text"), 0o600))
+			expect.Must(0, os.WriteFile(path, []byte("text"), 0o600))
 		}
-		inheritable := must(syscall.Open(private, syscall.O_RDONLY, 0))
+		inheritable := expect.Must(syscall.Open(private, syscall.O_RDONLY, 0))
 		defer syscall.Close(inheritable)
 		opts.ReadOnly = []string{shared}
 		py := python.New(opts)
-		expect(t, py, fmt.Sprintf("private, shared = %q, %q", private, shared)+refused(
+		wantResult(t, py, fmt.Sprintf("private, shared = %q, %q", private, shared)+refused(
 			"open(private)", "open(private, 'w')", "os.remove(private)", "os.truncate(private, 0)",
 			"os.listdir(os.path.dirname(private))", "open(private + '.new', 'w')", "os.rename(private, 'mine')",
 			"os.link(private, 'hard')", "os.symlink(private, 'soft'); open('soft')",
 			"open(shared, 'a')", "os.open(shared, os.O_RDONLY | os.O_TRUNC)", "os.setxattr(shared, 'user.a', b'')",
 			fmt.Sprintf("os.read(%d, 1)", inheritable), fmt.Sprintf("open('/proc/%d/environ')", os.Getpid()),
 		), false, "refused")
-		expect(t, py, fmt.Sprintf("import os; os.chmod(%[1]q, 0o777); print(open(%[1]q).read(), os.getenv('WEFT_TEST_SECRET'))", shared), false, "text None")
+		wantResult(t, py, fmt.Sprintf("import os; os.chmod(%[1]q, 0o777); print(open(%[1]q).read(), os.getenv('WEFT_TEST_SECRET'))", shared), false, "text None")
 		for _, path := range []string{private, shared} {
-			if info := must(os.Stat(path)); info.Mode() != 0o600 || info.Size() != 4 {
+			if info := expect.Must(os.Stat(path)); info.Mode() != 0o600 || info.Size() != 4 {
 				t.Errorf("%s has mode %v and size %d", path, info.Mode(), info.Size())
 			}
 		}
@@ -133,17 +129,17 @@ func TestNetworkAndOtherProcessesAreOutOfReach(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		dir := t.TempDir()
 		opts.ReadOnly = []string{dir}
-		tcp, udp := must(net.Listen("tcp", "127.0.0.1:0")), must(net.ListenPacket("udp", "127.0.0.1:0"))
-		stream, gram := must(net.Listen("unix", dir+"/s")), must(net.ListenPacket("unixgram", dir+"/g"))
-		abstract := must(net.Listen("unix", "@"+dir))
+		tcp, udp := expect.Must(net.Listen("tcp", "127.0.0.1:0")), expect.Must(net.ListenPacket("udp", "127.0.0.1:0"))
+		stream, gram := expect.Must(net.Listen("unix", dir+"/s")), expect.Must(net.ListenPacket("unixgram", dir+"/g"))
+		abstract := expect.Must(net.Listen("unix", "@"+dir))
 		for _, c := range []io.Closer{tcp, udp, stream, gram, abstract} {
 			defer c.Close()
 		}
 		bystander := exec.Command("sleep", "60")
-		must(0, bystander.Start())
+		expect.Must(0, bystander.Start())
 		defer func() { _, _ = bystander.Process.Kill(), bystander.Wait() }()
 
-		expect(t, python.New(opts), fmt.Sprintf("folder, pid = %q, %d", dir, bystander.Process.Pid)+refused(
+		wantResult(t, python.New(opts), fmt.Sprintf("folder, pid = %q, %d", dir, bystander.Process.Pid)+refused(
 			fmt.Sprintf("socket().connect(('127.0.0.1', %d))", tcp.Addr().(*net.TCPAddr).Port),
 			fmt.Sprintf("socket(AF_INET, SOCK_DGRAM).sendto(b'x', ('127.0.0.1', %d))", udp.LocalAddr().(*net.UDPAddr).Port),
 			"socket(AF_UNIX).connect(folder + '/s')", "socket(AF_UNIX).connect(chr(0) + folder)",
@@ -159,17 +155,17 @@ func TestLimits(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		opts.MaxMemory, opts.MaxProcesses, opts.MaxDisk, opts.MaxOutput = 128<<20, 3, 1<<20, 1000
 		py := python.New(opts)
-		expect(t, py, "bytearray(200 << 20)", true, "the memory limit is 128 MiB")
-		expect(t, py, refused("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", "os.memfd_create('m')"), false, "refused")
-		expect(t, py, "import os\nfor n in range(10):\n  print(n)\n  os.fork() or os._exit(0)", true, "2\n3\nTraceback")
-		expect(t, py, "open('big', 'wb').write(bytes(2 << 20))", true, "")
-		expect(t, py, "import time\nfor n in 'abc': open(n, 'wb').write(bytes(900_000))\ntime.sleep(60)", true, "its files passed the limit")
-		res := expect(t, py, "print('first', '长' * 1_000_000); 1/0", true, "ZeroDivisionError")
+		wantResult(t, py, "bytearray(200 << 20)", true, "the memory limit is 128 MiB")
+		wantResult(t, py, refused("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", "os.memfd_create('m')"), false, "refused")
+		wantResult(t, py, "import os\nfor n in range(10):\n  print(n)\n  os.fork() or os._exit(0)", true, "2\n3\nTraceback")
+		wantResult(t, py, "open('big', 'wb').write(bytes(2 << 20))", true, "")
+		wantResult(t, py, "import time\nfor n in 'abc': open(n, 'wb').write(bytes(900_000))\ntime.sleep(60)", true, "its files passed the limit")
+		res := wantResult(t, py, "print('first', '长' * 1_000_000); 1/0", true, "ZeroDivisionError")
 		if len(res.Content) > 1100 || !strings.HasPrefix(res.Content, "first") || !strings.Contains(res.Content, "left out") {
 			t.Errorf("long output became %q", res.Content)
 		}
 		opts.Timeout = 200 * time.Millisecond
-		res = expect(t, python.New(opts), "while True: pass", true, "time limit of 200ms")
+		res = wantResult(t, python.New(opts), "while True: pass", true, "time limit of 200ms")
 		if res.Artifact.(python.Execution).Limit != "time" {
 			t.Errorf("artifact = %+v", res.Artifact)
 		}
@@ -194,7 +190,7 @@ func TestNothingOutlivesTheCall(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		dir, scratch := t.TempDir(), t.TempDir()
 		t.Setenv("TMPDIR", scratch)
-		must(0, syscall.Mkfifo(dir+"/fifo", 0o600))
+		expect.Must(0, syscall.Mkfifo(dir+"/fifo", 0o600))
 		opts.ReadOnly = []string{dir}
 		py := python.New(opts)
 		for _, want := range []error{nil, context.Canceled} {
@@ -205,9 +201,9 @@ func TestNothingOutlivesTheCall(t *testing.T) {
 				_, err := py.Run(ctx, args(lingering(dir)))
 				done <- err
 			}()
-			fifo := must(os.OpenFile(dir+"/fifo", os.O_WRONLY, 0))
+			fifo := expect.Must(os.OpenFile(dir+"/fifo", os.O_WRONLY, 0))
 			if want == nil {
-				must(fifo.WriteString("."))
+				expect.Must(fifo.WriteString("."))
 			} else {
 				cancel()
 			}
@@ -218,7 +214,7 @@ func TestNothingOutlivesTheCall(t *testing.T) {
 				t.Errorf("the child is alive: writing to it gave %v", err)
 			}
 			fifo.Close()
-			if left := must(os.ReadDir(scratch)); len(left) > 0 {
+			if left := expect.Must(os.ReadDir(scratch)); len(left) > 0 {
 				t.Errorf("left behind: %v", left)
 			}
 		}
@@ -228,21 +224,21 @@ func TestNothingOutlivesTheCall(t *testing.T) {
 func TestCodeDiesWithItsHost(t *testing.T) {
 	if dir := os.Getenv("WEFT_TEST_HOST_DIR"); dir != "" {
 		opts := &python.Options{Sandbox: os.Getenv("WEFT_TEST_HOST_SANDBOX"), ReadOnly: []string{dir}}
-		must(python.New(opts).Run(t.Context(), args(lingering(dir))))
+		expect.Must(python.New(opts).Run(t.Context(), args(lingering(dir))))
 		return
 	}
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
-		dir := must(os.MkdirTemp("", "host"))
+		dir := expect.Must(os.MkdirTemp("", "host"))
 		defer os.RemoveAll(dir)
-		must(0, syscall.Mkfifo(dir+"/fifo", 0o600))
+		expect.Must(0, syscall.Mkfifo(dir+"/fifo", 0o600))
 		host := exec.Command(os.Args[0], "-test.run=^TestCodeDiesWithItsHost$")
 		host.Env = append(os.Environ(), "WEFT_TEST_HOST_DIR="+dir, "WEFT_TEST_HOST_SANDBOX="+opts.Sandbox, "TMPDIR="+dir)
-		must(0, host.Start())
-		fifo := must(os.OpenFile(dir+"/fifo", os.O_WRONLY, 0))
+		expect.Must(0, host.Start())
+		fifo := expect.Must(os.OpenFile(dir+"/fifo", os.O_WRONLY, 0))
 		defer fifo.Close()
 		_, _ = host.Process.Kill(), host.Wait()
 		// More than the FIFO holds, so the write ends only when its reader does.
-		must(0, fifo.SetWriteDeadline(time.Now().Add(30*time.Second)))
+		expect.Must(0, fifo.SetWriteDeadline(time.Now().Add(30*time.Second)))
 		if _, err := fifo.Write(make([]byte, 4<<20)); !errors.Is(err, syscall.EPIPE) {
 			t.Errorf("the child is alive: writing to it gave %v", err)
 		}
@@ -252,13 +248,13 @@ func TestCodeDiesWithItsHost(t *testing.T) {
 func TestVenvOnPathGivesItsPackagesButNotItsProject(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		project := t.TempDir()
-		must(exec.Command(opts.Python, "-m", "venv", "--without-pip", project).Output())
-		packages := must(filepath.Glob(project + "/lib/*/site-packages"))[0]
-		must(0, os.WriteFile(packages+"/installed.py", []byte("print('imported')"), 0o600))
-		must(0, os.WriteFile(project+"/.env", nil, 0o600))
+		expect.Must(exec.Command(opts.Python, "-m", "venv", "--without-pip", project).Output())
+		packages := expect.Must(filepath.Glob(project + "/lib/*/site-packages"))[0]
+		expect.Must(0, os.WriteFile(packages+"/installed.py", []byte("print('imported')"), 0o600))
+		expect.Must(0, os.WriteFile(project+"/.env", nil, 0o600))
 		t.Setenv("PATH", project+"/bin:"+os.Getenv("PATH"))
 		opts.Python = ""
-		expect(t, python.New(opts), "import installed"+refused(fmt.Sprintf("open(%q)", project+"/.env")), false, "imported\nrefused")
+		wantResult(t, python.New(opts), "import installed"+refused(fmt.Sprintf("open(%q)", project+"/.env")), false, "imported\nrefused")
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/internal/ownertest"
 	"github.com/weft/weft/tool/sqldb"
@@ -35,7 +36,7 @@ func TestSQLiteIsScopedByOwnerColumn(t *testing.T) {
 	path := newSQLite(t, shop+`CREATE TABLE salaries(amount); CREATE VIEW notes AS SELECT note FROM orders;
 		CREATE TABLE numbered(owner INTEGER); INSERT INTO numbered VALUES (7);
 		CREATE TABLE folded(owner TEXT COLLATE NOCASE); INSERT INTO folded VALUES ('Bob')`)
-	db := must(sqldb.New(t.Context(), sqldb.Config{DSN: path, OwnerColumn: "owner", Shared: []string{"teas"}}))
+	db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: path, OwnerColumn: "owner", Shared: []string{"teas"}}))
 	checkScope(t, db, "SELECT * FROM source.orders", "SELECT * FROM salaries", "SELECT * FROM notes", "ATTACH '"+path+"' AS a")
 	if strings.Contains(db.Description, "salaries") {
 		t.Errorf("a hidden table is in %q", db.Description)
@@ -59,7 +60,7 @@ func TestPostgresIsScopedOnlyOnceThatIsSafe(t *testing.T) {
 	execute(admin, `ALTER TABLE orders ENABLE ROW LEVEL SECURITY; ALTER VIEW notes SET (security_invoker = on);
 		CREATE POLICY own ON orders USING (owner = current_setting('app.owner'))`)
 
-	db := must(sqldb.New(t.Context(), cfg))
+	db := expect.Must(sqldb.New(t.Context(), cfg))
 	checkScope(t, db,
 		"SELECT set_config('app.owner', 'bob', true), (SELECT max(note) FROM orders)",
 		"SET app.owner = 'bob'", "SELECT 1; SET app.owner = 'bob'; SELECT * FROM orders",

@@ -17,6 +17,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/sqldb"
 )
@@ -27,20 +28,13 @@ CREATE TABLE orders(tea INTEGER REFERENCES teas(id), owner TEXT, note TEXT);
 INSERT INTO teas VALUES (1, '龙井', '2024-01-02'), (2, 'a,"b"', NULL), (3, 'NULL', NULL), (4, '', NULL);
 INSERT INTO orders VALUES (1, 'alice', 'a1'), (2, 'alice', 'a2'), (1, 'bob', 'b1'), (1, 'o''b\', 'o1');`
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func newSQLite(t testing.TB, setup string) string {
 	dir := t.TempDir()
-	db := must(sql.Open("sqlite", filepath.Join(dir, "new")))
-	must(db.Exec(setup))
+	db := expect.Must(sql.Open("sqlite", filepath.Join(dir, "new")))
+	expect.Must(db.Exec(setup))
 	db.Close()
 	path := filepath.Join(dir, "商店 #1 100%.db")
-	must(0, os.Rename(filepath.Join(dir, "new"), path))
+	expect.Must(0, os.Rename(filepath.Join(dir, "new"), path))
 	return path
 }
 
@@ -56,7 +50,7 @@ func newPostgres(t *testing.T, setup string) (dsn, admin string) {
 	name := "sqldb_" + strings.ToLower(rand.Text())
 	execute(server, "CREATE ROLE "+name+" LOGIN PASSWORD 'hunter2'", "CREATE DATABASE "+name)
 	t.Cleanup(func() { execute(server, "DROP DATABASE "+name+" WITH (FORCE)", "DROP ROLE "+name) })
-	u := must(url.Parse(server))
+	u := expect.Must(url.Parse(server))
 	u.Path = name
 	admin = u.String()
 	execute(admin, setup, "GRANT ALL ON ALL TABLES IN SCHEMA public TO "+name)
@@ -66,10 +60,10 @@ func newPostgres(t *testing.T, setup string) (dsn, admin string) {
 
 func execute(dsn string, statements ...string) {
 	ctx := context.Background()
-	conn := must(pgconn.Connect(ctx, dsn))
+	conn := expect.Must(pgconn.Connect(ctx, dsn))
 	defer conn.Close(ctx)
 	for _, statement := range statements {
-		must(conn.Exec(ctx, statement).ReadAll())
+		expect.Must(conn.Exec(ctx, statement).ReadAll())
 	}
 }
 
@@ -83,7 +77,7 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, dsn string)) {
 
 // ask returns the result of a query, or its error after "error: ".
 func ask(ctx context.Context, db *tool.Tool, query string) string {
-	res, err := db.Run(ctx, must(json.Marshal(map[string]string{"query": query})))
+	res, err := db.Run(ctx, expect.Must(json.Marshal(map[string]string{"query": query})))
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -99,7 +93,7 @@ func contains(t *testing.T, got any, want string) {
 
 func TestQueriesAndSchema(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, dsn string) {
-		db := must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn}))
+		db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn}))
 		contains(t, strings.ToLower(db.Description), "teas(id integer primary key, name text, added date)")
 		contains(t, db.Description, "REFERENCES teas")
 		for query, want := range map[string]string{
@@ -120,7 +114,7 @@ func TestQueriesAndSchema(t *testing.T) {
 
 func TestNothingButSelectRuns(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, dsn string) {
-		db := must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn}))
+		db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn}))
 		before := ask(t.Context(), db, "SELECT * FROM orders")
 		dir := t.TempDir()
 		for _, query := range []string{
@@ -138,7 +132,7 @@ func TestNothingButSelectRuns(t *testing.T) {
 			}
 		}
 		contains(t, ask(t.Context(), db, "DELETE FROM orders"), "only one read-only SELECT")
-		if after := ask(t.Context(), db, "SELECT * FROM orders"); after != before || len(must(os.ReadDir(dir))) > 0 {
+		if after := ask(t.Context(), db, "SELECT * FROM orders"); after != before || len(expect.Must(os.ReadDir(dir))) > 0 {
 			t.Errorf("something was written; orders:\n%s", after)
 		}
 	})
@@ -147,16 +141,16 @@ func TestNothingButSelectRuns(t *testing.T) {
 func TestLimits(t *testing.T) {
 	const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 	onEachDatabase(t, func(t *testing.T, dsn string) {
-		db := must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn, MaxRows: 2, MaxCell: 4}))
+		db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn, MaxRows: 2, MaxCell: 4}))
 		contains(t, ask(t.Context(), db, endless+"SELECT i FROM n"), "i\n1\n2\n[only the first 2 rows")
 		contains(t, ask(t.Context(), db, "SELECT name FROM teas WHERE id = 1"), "龙…[3 more bytes]")
 		contains(t, ask(t.Context(), db, "WITH RECURSIVE s(v) AS (SELECT 'x' UNION ALL SELECT v || v FROM s WHERE length(v) < 5e6) SELECT max(v) FROM s"), "too big")
 
-		db = must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn, MaxRows: 50_000}))
+		db = expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn, MaxRows: 50_000}))
 		if got := ask(t.Context(), db, endless+"SELECT i FROM n"); len(got) > 32<<10 || !strings.Contains(got, "only the first") {
 			t.Errorf("got %d bytes: %.100s", len(got), got)
 		}
-		db = must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn, Timeout: 100 * time.Millisecond}))
+		db = expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn, Timeout: 100 * time.Millisecond}))
 		contains(t, ask(t.Context(), db, endless+"SELECT count(*) FROM n"), "time limit of 100ms")
 		contains(t, ask(t.Context(), db, endless+"SELECT i FROM n WHERE i = 1"), "time limit of 100ms")
 	})
@@ -165,7 +159,7 @@ func TestLimits(t *testing.T) {
 func TestSQLiteFeatures(t *testing.T) {
 	path := newSQLite(t, `PRAGMA journal_mode = WAL; CREATE VIRTUAL TABLE docs USING fts5(body); INSERT INTO docs VALUES ('green tea');
 		CREATE VIEW broken AS SELECT * FROM gone; CREATE TABLE "a b"(at DATETIME); INSERT INTO "a b" VALUES ('2024-01-02T03:04:05Z')`)
-	db := must(sqldb.New(t.Context(), sqldb.Config{DSN: "sqlite:" + path + "?mode=rwc"}))
+	db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: "sqlite:" + path + "?mode=rwc"}))
 	contains(t, db.Description, "Tables:\n\"a b\"(at DATETIME)\ndocs(body)")
 	for query, want := range map[string]string{
 		"SELECT body FROM docs WHERE docs MATCH 'tea'": "green tea",
@@ -181,12 +175,12 @@ func TestSuperuserIsRefusedUnlessAllowed(t *testing.T) {
 	_, admin := newPostgres(t, shop)
 	_, err := sqldb.New(t.Context(), sqldb.Config{DSN: admin})
 	contains(t, err, "CREATE ROLE reader")
-	db := must(sqldb.New(t.Context(), sqldb.Config{DSN: admin, AllowSuperuser: true}))
+	db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: admin, AllowSuperuser: true}))
 	contains(t, ask(t.Context(), db, "SELECT count(*) FROM teas"), "4")
 }
 
 func TestBadConfigNamesTheFixAndNoPassword(t *testing.T) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -195,7 +189,7 @@ func TestBadConfigNamesTheFixAndNoPassword(t *testing.T) {
 	}()
 	host := listener.Addr().String()
 	path, text := newSQLite(t, shop), filepath.Join(t.TempDir(), "text")
-	must(0, os.WriteFile(text, bytes.Repeat([]byte("text"), 500), 0o600))
+	expect.Must(0, os.WriteFile(text, bytes.Repeat([]byte("text"), 500), 0o600))
 	for _, c := range []struct {
 		cfg  sqldb.Config
 		want string
@@ -227,13 +221,13 @@ func TestBadConfigNamesTheFixAndNoPassword(t *testing.T) {
 
 func FuzzQueryLeavesSQLiteUnchanged(f *testing.F) {
 	path := newSQLite(f, shop)
-	before := must(os.ReadFile(path))
-	db := must(sqldb.New(f.Context(), sqldb.Config{DSN: path, Timeout: time.Second}))
+	before := expect.Must(os.ReadFile(path))
+	db := expect.Must(sqldb.New(f.Context(), sqldb.Config{DSN: path, Timeout: time.Second}))
 	for _, seed := range []string{"SELECT * FROM teas; -- x", "DELETE FROM orders", "/* */", "SELECT ?"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, query string) {
-		if ask(t.Context(), db, query) == "" || !bytes.Equal(before, must(os.ReadFile(path))) {
+		if ask(t.Context(), db, query) == "" || !bytes.Equal(before, expect.Must(os.ReadFile(path))) {
 			t.Error("the answer is empty, or the file changed")
 		}
 	})
