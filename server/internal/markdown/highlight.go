@@ -55,7 +55,8 @@ func (s syntax) rules() chroma.Rules {
 		{Pattern: `(` + strings.Join(strings.Fields(s.keywords), "|") + `)\b`, Type: chroma.Keyword},
 		{Pattern: `\d[\w.]*`, Type: chroma.LiteralNumber},
 		{Pattern: `\w+(?=\()`, Type: chroma.NameFunction},
-		{Pattern: `\w+|.`, Type: chroma.Text},
+		// An escaped quote opens no string. Else a line of them would be scanned once for each.
+		{Pattern: `\w+|\\?.`, Type: chroma.Text},
 	}}
 }
 

@@ -14,8 +14,10 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	table "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/parser"
 	escaping "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
 )
 
 // Node is an element, or without a Tag a piece of text.
@@ -29,11 +31,14 @@ type Node struct {
 }
 
 // Past these limits, text is shown as it is. The parser's time grows with the
-// square of a line's nesting, and of its brackets.
+// square of a line's nesting and brackets, and of a paragraph's marks of emphasis.
+// It fills a table's short rows, so a few kilobytes can make millions of cells.
 const (
 	maxBytes    = 256 << 10
 	maxDepth    = 32
 	maxBrackets = 2000
+	maxMarks    = 4000
+	maxCells    = 50_000
 )
 
 // Parse returns the blocks of source. Raw HTML stays text, and a link that is not
@@ -43,17 +48,28 @@ func Parse(source string) []Node {
 		return []Node{{Tag: "p", Children: []Node{{Text: source}}}}
 	}
 	src := []byte(source)
-	return children(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.CJK)).Parser().Parse(text.NewReader(src)), src, 0)
+	emphasis := parser.WithInlineParsers(util.Prioritized(wideEmphasis{}, 499)) // just before goldmark's own
+	return children(goldmark.New(goldmark.WithExtensions(extension.GFM, extension.CJK), goldmark.WithParserOptions(emphasis)).Parser().Parse(text.NewReader(src)), src, 0)
 }
 
 func tooMuch(source string) bool {
+	if len(source) > maxBytes {
+		return true
+	}
+	var marks, columns, cells int
 	for line := range strings.Lines(source) {
+		if strings.Trim(line, " \t\r\n") == "" { // it ends any paragraph or table
+			marks, columns = 0, 0
+		}
+		marks += strings.Count(line, "*") + strings.Count(line, "_") + strings.Count(line, "~")
+		columns = max(columns, strings.Count(line, "|"))
+		cells += columns
 		markers := line[:len(line)-len(strings.TrimLeft(line, ">-*+ \t0123456789.)"))]
-		if strings.Count(markers, ">")+len(strings.Fields(markers)) > 4*maxDepth || strings.Count(line, "[") > maxBrackets {
+		if strings.Count(markers, ">")+len(strings.Fields(markers)) > 4*maxDepth || strings.Count(line, "[") > maxBrackets || marks > maxMarks || cells > maxCells {
 			return true
 		}
 	}
-	return len(source) > maxBytes
+	return false
 }
 
 func children(parent ast.Node, src []byte, depth int) (out []Node) {

@@ -18,7 +18,6 @@ func sketch(nodes []Node) string {
 }
 
 func TestParse(t *testing.T) {
-	deep := strings.Repeat(">", 10000)
 	for source, want := range map[string]string{
 		"# A\n*b* `\\*` \\* &amp;":   `h2(A)p(em(b) code(\*) * &)`,
 		"<b>x</b>":                   "p(<b>x</b>)",
@@ -27,7 +26,10 @@ func TestParse(t *testing.T) {
 		"![x](https://a.example/b)":  "p(img https://a.example/b(x))",
 		"```go\nreturn":              "pre go(span k(return)\n)",
 		"```no-such-language\n<i>\n": "pre no-such-language(<i>\n)",
-		deep:                         "p(" + deep + ")",
+		"**注意：**这里，**“甲”**和*乙*":      "p(strong(注意：)这里，strong(“甲”)和em(乙))",
+		"用**`go`**写，甲 * 乙 * 丙":       "p(用strong(code(go))写，甲 * 乙 * 丙)",
+		"**a:**b":                    "p(**a:**b)",
+		"```sh\n\\'a\\'":             "pre sh(\\'a\\'\n)",
 	} {
 		if got := sketch(Parse(source)); got != want {
 			t.Errorf("%.40q gives %.80q, want %.80q", source, got, want)
@@ -35,8 +37,25 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestTextThatWouldCostTooMuchIsShownAsItIs(t *testing.T) {
+	r := strings.Repeat
+	for name, source := range map[string]string{
+		"nesting":  r(">", 10000),
+		"emphasis": r("*a_ *b*\n", 2000),
+		"table":    r("a|", 1000) + "\n" + r("-|", 1000) + "\n" + r("x\n", 1000),
+		"size":     r("*a*\n\n", 60000),
+	} {
+		if sketch(Parse(source)) != "p("+source+")" {
+			t.Errorf("the %s was parsed", name)
+		}
+	}
+	if long := Parse(r("**a** b\n\n", 3000) + "a|b\n-|-\n" + r("1|2\n", 3000)); len(long) != 3001 {
+		t.Errorf("a long answer has %d blocks", len(long))
+	}
+}
+
 func FuzzParse(f *testing.F) {
-	f.Add("[a](java&#115;cript:x) <http://b.example> ![c](data:x)\n\n|a|\n|-|\n|b|")
+	f.Add("[a](java&#115;cript:x) <http://b.example> ![c](data:x)\n\n|a|\n|-|\n|b|\n\n**注意：**这里")
 	f.Fuzz(func(t *testing.T, source string) {
 		for nodes := Parse(source); len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Children...) {
 			if n := nodes[0]; (n.Tag == "a" || n.Tag == "img") && n.Arg != "" && !strings.HasPrefix(n.Arg, "http") && !strings.HasPrefix(n.Arg, "mailto:") {
