@@ -159,7 +159,7 @@ func (g *gatherer) messages(w journal.Write, worker string) {
 		case m.Role == llm.RoleUser && !aside:
 			g.put(&Item{Key: key, Kind: User, Text: m.Content, Images: m.Images})
 		case m.Role == llm.RoleAssistant:
-			g.put(&Item{Key: key, Kind: Reply, Name: cmp.Or(m.Name, worker), Aside: aside, Text: m.Content, Reasoning: m.Reasoning, Limit: m.Limit, Done: true})
+			g.put(&Item{Key: key, Kind: Reply, Name: cmp.Or(m.Name, worker), Aside: aside, Text: withoutLimitNote(m), Reasoning: m.Reasoning, Limit: m.Limit, Done: true})
 			for _, call := range m.ToolCalls {
 				g.call(key, call, worker)
 			}
@@ -167,6 +167,16 @@ func (g *gatherer) messages(w journal.Write, worker string) {
 			g.result(m, worker)
 		}
 	}
+}
+
+// withoutLimitNote returns a reply without the last line in which package agent
+// names its limit, since the page shows the limit itself.
+func withoutLimitNote(m llm.Message) string {
+	last := strings.LastIndexByte(m.Content, '\n') + 1
+	if note := m.Content[last:]; m.Limit != "" && (strings.HasPrefix(note, "(Stopped early") || strings.HasPrefix(note, "（提前结束")) {
+		return strings.TrimRight(m.Content[:last], "\n")
+	}
+	return m.Content
 }
 
 func (g *gatherer) call(message string, call llm.ToolCall, worker string) {

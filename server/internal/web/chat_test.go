@@ -2,19 +2,19 @@ package web_test
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/demo"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/server"
+	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/web/browsertest"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/search"
@@ -22,7 +22,7 @@ import (
 
 func say(page *browsertest.Page, text string) {
 	page.Fill(".composer textarea", text)
-	page.Click(".composer button", "")
+	page.Click(".composer button.primary", "")
 }
 
 // answered waits for a turn that has ended with this text in its reply.
@@ -135,30 +135,61 @@ func TestEditingBranchesAndEachBranchGoesOn(t *testing.T) {
 	page.Wait(".turn:nth-child(2) .versions", "1 / 2")
 }
 
-func TestStopsAndErrorsAreShownForWhatTheyAre(t *testing.T) {
-	model := llmtest.Script(llmtest.Reply{Text: "Once upon a time", Wait: make(chan struct{})}, llmtest.Fail(errors.New("the key is wrong")), llmtest.Say("Recovered."))
-	cfg := serving(t, agent.Config{Model: model})
-	cfg.Default = "assistant"
-	cfg.Graphs["demo"] = serving(t, agent.Config{Model: demo.New()}).Graphs["assistant"]
-	cfg.Graphs["frugal"] = serving(t, agent.Config{Model: parrot(), Budget: weft.Budget{Tokens: 1}}).Graphs["assistant"]
-	page := browsertest.Start(t, cfg).Open(browsertest.Visit{Owner: "alice"})
-	say(page, "a story")
-	page.Wait(".busy .reply", "Once upon a time")
-	page.Click("button", "Stop")
-	answered(page, "Stopped before the end.")
-	answered(page, "Once upon a time")
-	say(page, "another")
-	page.Wait(".tail .danger", "the key is wrong")
-	page.Screenshots("error")
-	page.Click(".tail button", "Retry")
-	answered(page, "Recovered.")
-	for _, c := range [][3]string{{"demo", ".badge", "Demo model"}, {"frugal", ".notice.warn", "Stopped by the budget"}} {
-		page.Click("a", "New chat")
-		page.Wait(".welcome select", "")
-		page.Eval(`document.querySelector("select").value = "`+c[0]+`"`, nil)
-		say(page, "hello")
-		page.Wait(c[1], c[2])
+func TestCopyButtonsCopyTheSource(t *testing.T) {
+	page := browsertest.Start(t, serving(t, agent.Config{Model: llmtest.Script(llmtest.Say("**Run**\n\n```sh\necho \"<你好>\"\n```"))})).Open(browsertest.Visit{Owner: "alice"})
+	say(page, "How?")
+	answered(page, "echo")
+	copies := func(place, want string) {
+		t.Helper()
+		page.Click(place+" button", "Copy")
+		page.Wait(place+" button", "Copied")
+		page.Fill(".composer textarea", "[")
+		page.Send("Input.dispatchKeyEvent", browsertest.Params{"type": "rawKeyDown", "commands": []string{"paste"}})
+		page.Until(fmt.Sprintf(`document.querySelector(".composer textarea").value === %q`, "["+want))
 	}
+	copies(".code-block", "echo \"<你好>\"\n")
+	copies(".turn > footer", "**Run**\n\n```sh\necho \"<你好>\"\n```")
+	// A page on plain HTTP has to do without the clipboard's API.
+	page.Eval(`void Object.defineProperty(window, "isSecureContext", {value: false})`, nil)
+	copies(".said", "How?")
+	page.Eval(`void (document.execCommand = () => false)`, nil)
+	page.Click(".code-block button", "")
+	page.Wait(".toasts", "would not copy")
+}
+
+func TestOnAPhoneTheThreadsAreInADrawer(t *testing.T) {
+	site := browsertest.Start(t, serving(t, agent.Config{Model: parrot()}))
+	page := site.Open(browsertest.Visit{Owner: "alice", Roles: []string{auth.Developer}})
+	page.Look(false, true)
+	say(page, "first")
+	answered(page, "heard first.")
+	page.WaitGone(".sidebar", "")
+	page.Click(".menu", "")
+	page.Click(".sidebar a", "New chat")
+	page.WaitGone(".sidebar", "")
+	page.Wait(".welcome", "")
+	page.Click(".menu", "")
+	page.Wait(".sidebar", "")
+	page.Press(kb.Escape)
+	page.WaitGone(".sidebar", "")
+	page.Until(`document.activeElement.matches(".menu")`)
+	page.Click(".menu", "")
+	page.Wait(".sidebar", "")
+	page.Do(chromedp.MouseClickXY(380, 400))
+	page.WaitGone(".sidebar", "")
+	page.Click(".menu", "")
+	page.Screenshots("drawer")
+	page.Click(".threads a", "first")
+	answered(page, "heard first.")
+	page.WaitGone(".sidebar", "")
+
+	page.Click(".topbar a", "Studio")
+	page.Click(".studio-bar button", "Threads")
+	page.Screenshots("studio-drawer")
+	page.Click(".thread-list a", "first")
+	page.Wait(".checkpoint", "heard first.")
+	page.WaitGone(".studio-threads", "")
+	page.Until(`document.documentElement.scrollWidth <= 390`)
 }
 
 func TestMarkupShowsAsText(t *testing.T) {

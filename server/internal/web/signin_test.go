@@ -56,4 +56,12 @@ func TestSigningInAndOut(t *testing.T) {
 	page.Press(kb.Enter)
 	page.Wait(".account", "dave")
 	page.Wait(".threads", "No conversations yet")
+
+	// Another tab signs out.
+	page.Eval(`fetch("sign-out", {method: "POST", headers: {"X-Weft-UI": "1"}}).then(() => dispatchEvent(new Event("focus")))`, nil)
+	page.Wait(".sign-in", "")
+
+	chinese := site.Open(browsertest.Visit{Language: "zh-CN", Route: "#sign-in=expired"})
+	chinese.Wait(".notice", "此次登录已过期")
+	chinese.Screenshots("sign-in-zh")
 }

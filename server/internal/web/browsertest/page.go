@@ -26,7 +26,7 @@ type Visit struct {
 	Roles []string
 	// Route is a hash such as "#/studio".
 	Route string
-	// Language is the browser's: by default $WEFT_SCREENSHOT_LANGUAGE, else en-US.
+	// Language is the browser's: by default en-US.
 	Language string
 }
 
@@ -36,6 +36,8 @@ type Visit struct {
 type Page struct {
 	t   *testing.T
 	ctx context.Context
+	// dark and phone are the last Look.
+	dark, phone bool
 
 	mu       sync.Mutex
 	problems []string
@@ -54,7 +56,7 @@ func (s *Site) Open(v Visit) *Page {
 		p.check()
 		closeWindow()
 	})
-	language := cmp.Or(v.Language, os.Getenv("WEFT_SCREENSHOT_LANGUAGE"), "en-US")
+	language := cmp.Or(v.Language, "en-US")
 	p.Send("Emulation.setUserAgentOverride", Params{"userAgent": "browsertest", "acceptLanguage": language})
 	p.Send("Emulation.setFocusEmulationEnabled", Params{"enabled": true})
 	p.Look(false, false)
@@ -194,9 +196,9 @@ func (p *Page) Texts(selector string) (texts []string) {
 // Click clicks with the mouse on the first such element that is enabled and not covered.
 func (p *Page) Click(selector, text string) {
 	p.t.Helper()
-	// The page can move or redraw between aiming and clicking. Such a click is
-	// kept from whatever it lands on, and made again.
-	for missed := true; missed; {
+	// A page that follows a run can grow between aiming and clicking. Such a click
+	// is kept from whatever it lands on, logged, and made again.
+	for range clickTries {
 		p.until(matches(selector, text)+`.some((e) => {
 			e.scrollIntoView({block: "nearest", inline: "nearest"});
 			const box = e.getBoundingClientRect();
@@ -215,8 +217,12 @@ func (p *Page) Click(selector, text string) {
 		p.Eval("aim.at", &at)
 		p.Do(chromedp.MouseClickXY(at[0], at[1]))
 		// This fails if the click has left the page, which shows that it hit.
-		missed, _ = chromedp.Run(p.ctx, chromedp.Evaluate[bool]("(window.aim?.done.abort(), Boolean(window.aim?.missed()))"))
+		if missed, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("(window.aim?.done.abort(), Boolean(window.aim?.missed()))")); !missed {
+			return
+		}
+		p.t.Logf("a click missed %s with %q", selector, text)
 	}
+	p.t.Fatalf("%s with %q keeps moving", selector, text)
 }
 
 // Fill replaces the text of a field.
@@ -248,6 +254,7 @@ func (p *Page) Reload() {
 // Look sets the theme and the window's size.
 func (p *Page) Look(dark, phone bool) {
 	p.t.Helper()
+	p.dark, p.phone = dark, phone
 	scheme, width, height := "light", 1280, 800
 	if dark {
 		scheme = "dark"
@@ -270,6 +277,7 @@ func (p *Page) Screenshots(name string) {
 		return
 	}
 	must(p.t, os.MkdirAll(dir, 0o750))
+	defer p.Look(p.dark, p.phone)
 	for _, look := range []string{"phone", "dark", "light"} {
 		p.Look(look == "dark", look == "phone")
 		p.Eval("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))", nil)

@@ -25,6 +25,9 @@ async function start() {
   try {
     /** @type {import("./lib/router.js").Session} */
     const session = await get("ui/session", signal);
+    // Tabs share their cookies, so another may have signed out, or in as someone else.
+    const recheck = () => get("ui/session", signal).then(({ owner }) => (owner === session.owner ? undefined : start()), () => {});
+    if (session.auth) addEventListener("focus", recheck, { signal });
     if (session.owner) showFrame(session, signal);
     else fill(document.body, h("main", null, (await import("./sign-in.js")).signInForm(session, start)));
   } catch (error) {

@@ -43,7 +43,7 @@ func configOf(name string, app weft.Compiled) server.Config {
 }
 
 func developer(route string) browsertest.Visit {
-	return browsertest.Visit{Owner: "alice", Roles: []string{auth.Developer}, Route: route, Language: "en-US"}
+	return browsertest.Visit{Owner: "alice", Roles: []string{auth.Developer}, Route: route}
 }
 
 type essay struct {

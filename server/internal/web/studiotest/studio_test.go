@@ -115,6 +115,7 @@ func TestARunLightsUpAcrossAReloadAndCanBeStoppedAndGoOn(t *testing.T) {
 	page.Wait(".controls .notice", "there is no topic")
 	page.Wait(`[data-path="publish"][data-status=error]`, "")
 	page.Wait("button", "Retry")
+	page.Wait(".run-bar", "Failed at publish")
 	page.Screenshots("studio-failed")
 	page.Click(".thread-list a:last-child", "")
 	page.Wait(".checkpoint", "draft 30")
@@ -172,6 +173,14 @@ func TestTheTraceShowsEachCallAndTheExportReplays(t *testing.T) {
 	if changed := page.Texts(".checkpoint:first-child .diff"); len(changed) != 2 {
 		t.Errorf("the edit changed %q", changed)
 	}
+}
+
+func TestARejectedCallDoesNotRun(t *testing.T) {
+	page := browsertest.Start(t, configOf("weather", forecaster(t, "sunny"))).Open(developer("#/studio"))
+	page.Fill("[name=messages]", "How is it?")
+	page.Press(kb.Enter)
+	page.Click("button", "Reject")
+	page.Wait(".checkpoint", "The forecast: A person rejected")
 }
 
 func TestMarkupShowsAsText(t *testing.T) {

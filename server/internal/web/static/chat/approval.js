@@ -1,47 +1,39 @@
 // The cards that ask a person to decide.
 
-import { exactNumbers } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { formatTime } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
+import { isComposite, parseOrText, pretty } from "../lib/json.js";
 import { messageOf, notice } from "../lib/widgets.js";
 import { field, planList } from "./items.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
+
+/** The English words that package agent puts around a description. The card's title says the same in the user's language. */
+const STOCK_WORDS = /^The agent wants to run \S+\.$|^The plan for: |^The result of (?=.*, before the model sees it\.$)|, before the model sees it\.$/gs;
 
 /** @param {unknown} value */
 function show(value) {
-  return typeof value === "string" ? value : JSON.stringify(value, null, 2);
-}
-
-/**
- * Parses JSON, and keeps the digits of numbers that JavaScript would round.
- * @param {string} text
- */
-function parse(text) {
-  try {
-    return JSON.parse(text, exactNumbers);
-  } catch {
-    return undefined;
-  }
+  return typeof value === "string" ? value : pretty(value);
 }
 
 /**
  * Returns a form that shows why it could not be sent.
- * @param {() => Promise<unknown>} send
+ * @param {(button: HTMLElement | null) => Promise<unknown>} send
  * @param {...import("../lib/dom.js").Child} children
  */
 function form(send, ...children) {
   const problem = h("div", { hidden: true });
   const controls = h("fieldset", { class: "stack" }, ...children, problem);
-  const onsubmit = async (/** @type {Event} */ event) => {
+  const onsubmit = async (/** @type {SubmitEvent} */ event) => {
     event.preventDefault();
-    controls.disabled = true;
+    problem.hidden = controls.disabled = true;
     try {
-      await send();
+      await send(event.submitter);
     } catch (error) {
       fill(problem, notice("danger", messageOf(error)));
-      problem.hidden = controls.disabled = false;
+      problem.hidden = false;
     }
+    controls.disabled = false;
   };
   return h("form", { onsubmit }, controls);
 }
@@ -55,19 +47,32 @@ function card(title, ...children) {
 }
 
 /**
+ * Returns the form for an answer of any type. The page cannot know whether 42 is
+ * wanted as a number or as a string, so it offers both.
+ * @param {(answer: unknown) => Promise<unknown>} answer
+ */
+function answerForm(answer) {
+  const oninput = () => {
+    asText.hidden = typeof parseOrText(text.value) === "string";
+  };
+  const text = h("input", { class: "input grow", required: true, "aria-label": t("answer"), placeholder: t("answer"), oninput });
+  const asText = h("button", { class: "btn", hidden: true }, t("asText"));
+  return form((button) => answer(button === asText ? text.value : parseOrText(text.value)),
+    h("div", { class: "row" }, text, h("button", { class: "btn primary" }, t("send")), asText));
+}
+
+/**
  * Returns the card of any interrupt.
  * @param {any} request the interrupt's value
  * @param {((answer: unknown) => Promise<unknown>) | null} answer null if it is not this user's to give
  * @param {...import("../lib/dom.js").Child} notes
  */
 export function interruptCard(request, answer, ...notes) {
-  const action = request?.action_requests?.[0];
-  if (!action) {
-    const text = h("input", { class: "input", required: true, "aria-label": t("answer"), placeholder: t("answer") });
-    return card(t("question"), h("div", { class: "code" }, show(request)),
-      answer && form(() => answer(parse(text.value) ?? text.value), h("div", { class: "row" }, text, h("button", { class: "btn primary" }, t("send")))));
-  }
-  const { name, args, description } = action;
+  // A card must show all that it approves, so several actions at once are shown as they are.
+  const action = request?.action_requests?.length === 1 && request.action_requests[0];
+  if (!action) return card(t("question"), h("div", { class: typeof request === "string" ? "plain" : "code" }, show(request)), ...notes, answer && answerForm(answer));
+  const { name, args } = action;
+  const description = String(action.description ?? "").replace(STOCK_WORDS, "");
   const review = request.stage === "review";
   const plan = request.stage === "plan" && Array.isArray(args?.subtasks);
   const allowed = request.review_configs?.[0]?.allowed_decisions ?? ["approve", "edit", "reject"];
@@ -87,9 +92,9 @@ export function interruptCard(request, answer, ...notes) {
   };
   const edit = () => {
     const text = h("textarea", { class: "input mono", rows: 6, spellcheck: "false", value: show(review ? args?.result : args) });
-    prompt(t(review ? "result" : "args"), text, t("approveEdit"), () => {
-      const edited = review ? { result: text.value } : parse(text.value);
-      if (edited?.constructor !== Object) throw new Error(t("badJSON"));
+    prompt(t("changes"), text, t("approveEdit"), () => {
+      const edited = review ? { result: text.value } : parseOrText(text.value);
+      if (!isComposite(edited) || Array.isArray(edited)) throw new Error(t("badJSON"));
       return { type: "edit", edited_action: { name, args: edited } };
     });
   };
@@ -106,7 +111,7 @@ export function interruptCard(request, answer, ...notes) {
   return card(plan ? t("reviewPlan") : t(review ? "review" : "confirm", { name }),
     description && h("p", { class: "plain muted" }, description),
     plan ? planList(args.subtasks) : field(t(review ? "result" : "args"), show(review ? args?.result : args)),
-    request.expires_at && h("p", { class: "muted small" }, t("expires", { time: formatTime(request.expires_at) })),
+    Date.parse(request.expires_at) > 0 && h("p", { class: "muted small" }, t("expires", { time: formatTime(request.expires_at) })),
     ...notes,
     answer && controls);
 }

@@ -2,7 +2,7 @@
 
 import { composing, h } from "../lib/dom.js";
 import { iconButton } from "../lib/widgets.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
 
 /**
  * @param {(text: string) => Promise<boolean>} send resolves to whether the text was taken

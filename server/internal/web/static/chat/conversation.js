@@ -1,13 +1,13 @@
 // An open thread: pages of its turns, and a stream that keeps the last one current.
 
 import { ApiError, events, get, path, post } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { arrange, fill, h, keyedList } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { messageOf, notice, report } from "../lib/widgets.js";
 import { interruptCard } from "./approval.js";
 import { composer } from "./composer.js";
-import { t } from "./text.js";
-import { arrange, TurnView } from "./turn.js";
+import { t } from "./texts.js";
+import { TurnView } from "./turn.js";
 
 /** @typedef {import("./turn.js").Turn} Turn */
 /** @typedef {import("./sidebar.js").Thread} Thread */
@@ -15,6 +15,8 @@ import { arrange, TurnView } from "./turn.js";
 /** @typedef {Page & {run: string, status: string, paused: boolean, failure: {error: string, message: string} | null, keep: Record<string, number>}} View */
 
 const PAGE = 20;
+/** The limits that count a whole turn, so that going on with it would be refused. */
+const BUDGETS = ["tokens", "cost", "time", "budget"];
 
 /**
  * Returns the input of a run that says something.
@@ -27,7 +29,11 @@ export function saying(content, images) {
 
 export class Conversation {
   #turns = h("div", { class: "turns" });
-  #tail = h("div", { class: "tail stack" });
+  #notes = h("div", { class: "stack" });
+  #cards = h("div", { class: "stack" });
+  #tail = h("div", { class: "tail stack" }, this.#notes, this.#cards);
+  #drawNotes = keyedList(this.#notes);
+  #drawCards = keyedList(this.#cards);
   #earlier = h("button", { class: "btn ghost small", hidden: true, onclick: () => this.#loadEarlier().catch(report) }, t("earlier"));
   #column = h("div", { class: "column" }, this.#earlier, this.#turns, this.#tail);
   #scroller = h("div", { class: "transcript", onscroll: () => this.#scrolled() }, this.#column);
@@ -42,25 +48,27 @@ export class Conversation {
   #live;
   /** @type {Map<string, TurnView>} */
   #views = new Map();
-  /** What is below the turns, by a key that changes when it does. @type {Map<string, HTMLElement>} */
-  #notes = new Map();
-  /** The run that this window has asked for, until the stream shows it. @type {{run: string, text?: string} | undefined} */
+  /** The run that this window has asked for, until the stream shows it. @type {{run: string, text?: string, posted: Promise<any>} | undefined} */
   #asked;
-  #agent = "";
   #pinned = true;
   #top = 0;
   #wasBusy = false;
+  /** Whether a run was under way when the page was read. It counts until the stream's first view. */
+  #openedBusy = false;
   #id;
+  #agent;
   #signal;
   #hooks;
 
   /**
    * @param {string} id
+   * @param {string} agent answers if the thread has none of its own
    * @param {AbortSignal} signal
    * @param {{onThread: (thread: Thread) => void, onChange: () => void}} hooks
    */
-  constructor(id, signal, hooks) {
+  constructor(id, agent, signal, hooks) {
     this.#id = id;
+    this.#agent = agent;
     this.#signal = signal;
     this.#hooks = hooks;
     const sizes = new ResizeObserver(() => this.#pin());
@@ -99,18 +107,25 @@ export class Conversation {
   }
 
   /**
-   * Shows the branch that ends at a checkpoint, with the earlier turns that are loaded.
+   * Shows the branch that ends at a checkpoint.
    * @param {string} at
    */
   async #load(at) {
-    /** @type {Page & {thread: Thread}} */
-    const page = await this.#fetch(at);
+    this.#draw(this.#take(await this.#fetch(at)));
+  }
+
+  /**
+   * Makes a page the one on show, after the earlier turns that are loaded, and returns its turns.
+   * @param {Page & {thread: Thread}} page
+   */
+  #take(page) {
     const joint = this.#page.turns.findIndex(({ key }) => key === page.turns[0]?.key);
     if (joint > 0) Object.assign(page, { earlier: this.#page.earlier, turns: [...this.#page.turns.slice(0, joint), ...page.turns] });
     this.#page = page;
-    this.#agent = page.thread.agent;
+    this.#agent = page.thread.agent || this.#agent;
+    this.#openedBusy = page.thread.status === "busy";
     this.#hooks.onThread(page.thread);
-    this.#draw(page.turns);
+    return page.turns;
   }
 
   async #loadEarlier() {
@@ -138,21 +153,24 @@ export class Conversation {
       });
     }
     const another = this.#live && view.run !== this.#live.run;
-    this.#live = view;
-    if (!this.#page.newest && !another) return this.#draw([]);
+    const follows = this.#page.newest || another;
     const isNew = turn?.key !== this.#page.turns.at(-1)?.key;
-    if (isNew && this.#asked) this.#asked.text = undefined;
-    if (isNew || !this.#page.newest) await this.#load("");
-    if (turn && turn.key === this.#page.turns.at(-1)?.key) {
+    // Nothing changes until the page has come. Else the end of a turn could be
+    // drawn before the turn, and its buttons would then move under the pointer.
+    const page = follows && (isNew || !this.#page.newest) ? await this.#fetch("").catch(report) : undefined;
+    this.#live = view;
+    if (page && isNew && this.#asked) this.#asked.text = undefined;
+    const changed = page ? this.#take(page) : [];
+    if (follows && turn && turn.key === this.#page.turns.at(-1)?.key) {
       this.#page.turns.splice(-1, 1, turn);
       Object.assign(this.#page, { tip: view.tip, unfinished: view.unfinished, interrupts: view.interrupts });
-      return this.#draw([turn]);
+      return this.#draw([...changed, turn]);
     }
-    this.#draw([]);
+    this.#draw(changed);
   }
 
   get #running() {
-    return this.#live?.status === "pending" || this.#live?.status === "running";
+    return this.#live ? this.#live.status === "pending" || this.#live.status === "running" : this.#openedBusy;
   }
 
   /** @param {Turn[]} changed */
@@ -190,28 +208,37 @@ export class Conversation {
     const live = this.#live;
     const ending = !busy && live && this.#page.newest && this.#ending(live);
     if (ending) notes.push([`end ${live.run}`, () => ending]);
-    for (const { id, value } of busy ? [] : this.#page.interrupts) {
-      const answer = (/** @type {unknown} */ given) => this.#start({ command: { resume: { [id]: given } }, ...this.#place() });
-      const role = value?.action_requests && value.role;
-      notes.push([id, () => (role ? interruptCard(value, null, notice("info", t("needsRole", { role }))) : interruptCard(value, answer))]);
-    }
-    this.#notes = new Map(notes.map(([key, make]) => [key, this.#notes.get(key) ?? make()]));
-    arrange(this.#tail, [...this.#notes.values()]);
+    this.#drawNotes(notes);
+    // Cards are only hidden during a run, so that what was typed outlasts a refused answer, or the answer to another.
+    this.#cards.hidden = busy;
+    if (!busy) this.#drawCards(this.#page.interrupts.map((interrupt) => [JSON.stringify(interrupt), () => this.#card(interrupt)]));
+  }
+
+  /** @param {Page["interrupts"][number]} interrupt */
+  #card({ id, value }) {
+    const role = value?.action_requests && value.role;
+    if (role) return interruptCard(value, null, notice("info", t("needsRole", { role })));
+    return interruptCard(value, (answer) => this.#start({ command: { resume: { [id]: answer } }, ...this.#place() }));
   }
 
   /**
-   * Says why the last run gave no answer. To go on pays only for what is missing.
+   * Says why the last run gave no whole answer. To go on pays only for what is missing.
    * @param {View} live
    */
   #ending({ failure, status, paused, unfinished, interrupts }) {
     const resumable = unfinished && !interrupts.length;
-    const resume = resumable && h("button", { class: "btn small", onclick: () => this.#start({}).catch(report) }, icon("retry"), t(failure ? "retry" : "resume"));
+    const resume = resumable && h("button", { class: "btn small", onclick: () => this.#start({}).catch(report) }, icon(failure ? "retry" : "play"), t(failure ? "retry" : "resume"));
     const row = (/** @type {import("../lib/dom.js").Child} */ text) => h("div", { class: "row" }, h("div", { class: "grow" }, text), resume);
     if (failure) {
       const budget = failure.error === "BudgetError";
-      return notice(budget ? "warn" : "danger", row([h("strong", null, t(budget ? "budget" : "error")), h("p", { class: "plain" }, failure.message)]));
+      const title = t(budget ? "limit_budget" : failure.error === "InvalidAnswerError" ? "refused" : "error");
+      return notice(budget ? "warn" : "danger", row([h("strong", null, title), h("p", { class: "plain" }, failure.message)]));
     }
-    return resumable && (paused || status === "interrupted") && notice("", row(t(paused ? "paused" : "stopped")));
+    if (!resumable) return false;
+    if (paused || status === "interrupted") return notice("", row(t(paused ? "paused" : "stopped")));
+    // The run came to its end, so what is left is optional: an agent's way on from a limit.
+    const limit = this.#page.turns.at(-1)?.items.findLast(({ kind, aside }) => kind === "reply" && !aside)?.limit;
+    return limit && h("div", { class: "muted" }, BUDGETS.includes(limit) ? t("budgetSpent") : row(t("canGoOn")));
   }
 
   /** Where a run starts, if that is not the thread's newest checkpoint. */
@@ -232,13 +259,12 @@ export class Conversation {
    * @param {string} [text] shows until the server has it
    */
   async #start(body, text) {
-    const asked = { run: "", text };
+    const asked = { run: "", text, posted: post(path`threads/${this.#id}/runs`, { assistant_id: this.#agent, multitask_strategy: "reject", ...body }) };
     this.#asked = asked;
     this.#pinned = true;
-    if (text) this.#draw([]);
+    this.#draw([]);
     try {
-      const run = await post(path`threads/${this.#id}/runs`, { assistant_id: this.#agent, multitask_strategy: "reject", ...body });
-      asked.run = run.run_id;
+      asked.run = (await asked.posted).run_id;
       this.#composer.focus();
     } catch (error) {
       this.#asked = undefined;
@@ -249,7 +275,7 @@ export class Conversation {
   }
 
   async #stop() {
-    const run = this.#asked?.run || (this.#running && this.#live?.run);
+    const run = (await this.#asked?.posted.catch(() => null))?.run_id ?? (this.#running && this.#live?.run);
     if (run) await post(path`threads/${this.#id}/runs/${run}/cancel`);
   }
 

@@ -1,15 +1,15 @@
 // The inbox: others' requests that need one of the user's roles.
 
-import { path, post, exactNumbers, request } from "../lib/api.js";
-import { fill, h, loadStyle } from "../lib/dom.js";
+import { path, post, request } from "../lib/api.js";
+import { fill, h, keyedList, loadStyle } from "../lib/dom.js";
 import { formatTime } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
+import { parse, pretty } from "../lib/json.js";
 import { href } from "../lib/router.js";
 import { report } from "../lib/widgets.js";
 import { interruptCard } from "./approval.js";
 import { field } from "./items.js";
-import { t } from "./text.js";
-import { arrange } from "./turn.js";
+import { t } from "./texts.js";
 
 await loadStyle(new URL("chat.css", import.meta.url));
 
@@ -20,10 +20,10 @@ const POLL_MS = 10_000;
 export async function mount(element, { path: parts, signal }) {
   const status = parts[1] === "decided" ? "decided" : "open";
   const list = h("div", { class: "stack" });
-  const empty = h("div", { class: "empty" }, icon("inbox"), t("inboxEmpty"));
-  const more = h("button", { class: "btn ghost", onclick: () => load(PAGE).catch(report) }, t("more"));
-  /** Cards stay as they are, so that a refresh spoils no edit. @type {Map<string, HTMLElement>} */
-  let cards = new Map();
+  const empty = h("div", { class: "empty", hidden: true }, icon("inbox"), t("inboxEmpty"));
+  const more = h("button", { class: "btn ghost", hidden: true, onclick: () => load(PAGE).catch(report) }, t("more"));
+  /** Cards stay as they are, so that a refresh spoils no edit. */
+  const draw = keyedList(list);
   let limit = PAGE;
 
   const cardOf = (/** @type {any} */ { approval_id, owner, role, request: asked, created_at, decision, decided_by }) =>
@@ -32,22 +32,23 @@ export async function mount(element, { path: parts, signal }) {
       decision && [
         h("p", null, h("span", { class: ["badge", decision.type === "reject" ? "danger" : "ok"] },
           t(decision.type === "reject" ? "rejectedBy" : decision.type === "edit" ? "editedBy" : "approvedBy", { by: decided_by })), " ", decision.message),
-        field(t("edit"), JSON.stringify(decision.edited_action?.args, null, 2)),
+        decision.edited_action && field(t("changes"), pretty(decision.edited_action.args)),
       ]);
   const load = async (extra = 0) => {
     limit = Math.min(limit + extra, 1000);
     const response = await request("GET", path`approvals?status=${status}&limit=${limit}`, { signal });
     /** @type {{approval_id: string}[]} */
-    const found = JSON.parse(await response.text(), exactNumbers);
-    cards = new Map(found.map((approval) => [approval.approval_id, cards.get(approval.approval_id) ?? cardOf(approval)]));
-    arrange(list, cards.size ? [...cards.values(), ...(response.headers.has("X-Pagination-Next") ? [more] : [])] : [empty]);
+    const found = parse(await response.text());
+    draw(found.map((approval) => [approval.approval_id, () => cardOf(approval)]));
+    empty.hidden = found.length > 0;
+    more.hidden = !response.headers.has("X-Pagination-Next");
   };
 
   fill(element, h("div", { class: "page inbox stack" },
     h("div", { class: "row" }, h("h1", { class: "grow" }, t("inbox")),
       h("div", { class: "tabs" }, /** @type {const} */ (["open", "decided"]).map((name) =>
         h("a", { href: href(["approvals", name]), "aria-current": name === status ? "page" : null }, t(name))))),
-    list));
+    list, empty, more));
   const poll = setInterval(() => document.hidden || load().catch(report), POLL_MS);
   signal.addEventListener("abort", () => clearInterval(poll));
   await load();

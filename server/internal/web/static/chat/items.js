@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { notice } from "../lib/widgets.js";
 import { draw, link } from "./markdown.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
 
 /**
  * @typedef {object} Item
@@ -24,7 +24,7 @@ import { t } from "./text.js";
  * @property {Subtask[]} [subtasks]
  */
 
-/** @typedef {{description: string, assignee: string, status?: "done" | "failed" | "skipped" | ""}} Subtask */
+/** @typedef {{description: string, assignee: string, status?: string}} Subtask */
 
 /**
  * @param {import("../lib/icons.js").IconName} name
@@ -53,17 +53,19 @@ export function field(label, text, style = "code") {
 
 /** @param {Subtask[]} subtasks */
 export function planList(subtasks) {
-  const tones = { done: "ok", failed: "danger", skipped: "", "": "" };
+  // A graph's own plan may have any status.
+  const badge = (/** @type {string} */ status) => h("span", { class: ["badge", status === "done" && "ok", status === "failed" && "danger"] },
+    status === "done" || status === "failed" || status === "skipped" ? t(status) : status || t("todo"));
   return h("ol", { class: "plan" }, subtasks.map(({ description, assignee, status }) =>
     h("li", null, h("div", { class: "row" },
-      h("span", { class: "grow" }, description, " ", h("span", { class: "muted" }, `· ${assignee}`)),
-      status !== undefined && h("span", { class: ["badge", tones[status]] }, t(status || "todo"))))));
+      h("span", { class: "grow" }, description, " ", assignee && h("span", { class: "muted" }, `· ${assignee}`)),
+      status !== undefined && badge(status)))));
 }
 
 /** @param {string} limit */
 function limitNotice(limit) {
   if (limit === "stopped") return h("p", { class: "muted" }, t("stopped"));
-  const known = /** @type {const} */ (["calls", "tokens", "cost", "time", "output"]).find((name) => name === limit);
+  const known = /** @type {const} */ (["calls", "tokens", "cost", "time", "budget", "output", "repeat", "handoffs", "failed"]).find((name) => name === limit);
   return notice("warn", known ? t(`limit_${known}`) : t("limit", { limit }));
 }
 

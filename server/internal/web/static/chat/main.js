@@ -7,9 +7,17 @@ import { iconButton, report } from "../lib/widgets.js";
 import { composer } from "./composer.js";
 import { Conversation, saying } from "./conversation.js";
 import { sidebar } from "./sidebar.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
 
 await loadStyle(new URL("chat.css", import.meta.url));
+
+/**
+ * Returns the agent for a thread that has none yet, if any can chat.
+ * @param {import("../lib/router.js").Session} session
+ */
+function firstAgent({ agents, default_agent }) {
+  return (agents.find(({ id, chat }) => chat && id === default_agent) ?? agents.find(({ chat }) => chat))?.id ?? "";
+}
 
 /**
  * Returns the page that starts a thread.
@@ -22,8 +30,7 @@ function welcome(session, onStart) {
   const about = h("p", { class: "muted" });
   /** @type {() => void} */
   const describe = () => fill(about, agents.find(({ id }) => id === picker.value)?.description);
-  const first = agents.find(({ id }) => id === session.default_agent) ?? agents[0];
-  const picker = h("select", { class: "input", "aria-label": t("agent"), value: first.id, onchange: describe }, agents.map(({ id }) => h("option", null, id)));
+  const picker = h("select", { class: "input", "aria-label": t("agent"), value: firstAgent(session), onchange: describe }, agents.map(({ id }) => h("option", null, id)));
   describe();
   const box = composer(async (text) => {
     let id = "";
@@ -63,9 +70,10 @@ export function mount(element, route) {
   };
   const list = sidebar(signal, onThread);
   const drawer = (/** @type {boolean} */ open) => {
+    if (element.classList.contains("drawer") === open) return;
     element.classList.toggle("drawer", open);
     menu.ariaExpanded = String(open);
-    if (open) list.element.querySelector("a")?.focus();
+    (open ? list.element.querySelector("a") : menu)?.focus();
   };
   const menu = iconButton("menu", t("threads"), () => drawer(true), { class: "btn ghost square menu", "aria-expanded": false });
   element.addEventListener("keydown", ({ key }) => key === "Escape" && drawer(false));
@@ -82,7 +90,7 @@ export function mount(element, route) {
     title.textContent = current ? "" : t("newChat");
     document.title = "Weft";
     agent.hidden = true;
-    if (current) return fill(body, new Conversation(current, AbortSignal.any([signal, life.signal]), { onThread, onChange: list.refresh }).element);
+    if (current) return fill(body, new Conversation(current, firstAgent(session), AbortSignal.any([signal, life.signal]), { onThread, onChange: list.refresh }).element);
     const page = welcome(session, list.refresh);
     fill(body, page.element);
     page.focus();

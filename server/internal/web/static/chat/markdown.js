@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { copyButton } from "../lib/widgets.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
 
 /** @typedef {{t?: keyof HTMLElementTagNameMap, x?: string, a?: string, c?: Block[]}} Block tag, text, argument, children */
 

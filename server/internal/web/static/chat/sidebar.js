@@ -1,11 +1,11 @@
 // The list of the user's threads, a page at a time.
 
 import { call, path, request } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h, keyedList } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { href } from "../lib/router.js";
 import { ask, iconButton, report } from "../lib/widgets.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
 
 /** @typedef {{id: string, title: string, agent: string, graph: string, status: string}} Thread */
 
@@ -22,6 +22,7 @@ export function sidebar(signal, onRename) {
   let loading = new AbortController();
   let typing = 0;
   const list = h("ul");
+  const draw = keyedList(list);
   const more = h("button", { class: "btn ghost small", hidden: true, onclick: () => load(threads.length, PAGE) }, t("more"));
   const oninput = () => {
     clearTimeout(typing);
@@ -43,7 +44,9 @@ export function sidebar(signal, onRename) {
       const page = await response.json();
       threads = [...new Map([...threads.slice(0, offset), ...page].map((thread) => [thread.id, thread])).values()];
       more.hidden = !response.headers.has("X-Pagination-Next");
-      fill(list, threads.length ? threads.map(row) : h("li", { class: "empty" }, t(search.value ? "noMatch" : "noThreads")));
+      const none = t(search.value ? "noMatch" : "noThreads");
+      if (threads.length) draw(threads.map((thread) => [JSON.stringify([thread.id, thread.title, thread.status === "interrupted"]), () => row(thread)]));
+      else draw([[none, () => h("li", { class: "empty" }, none)]]);
     } catch (error) {
       report(error);
     }

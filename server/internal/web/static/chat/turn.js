@@ -1,11 +1,11 @@
 // One turn on the page: the user's message, what came of it, and what it cost.
 
-import { composing, fill, h } from "../lib/dom.js";
+import { arrange, composing, fill, h } from "../lib/dom.js";
 import { formatCost, formatNumber } from "../lib/i18n.js";
 import { copyButton, iconButton } from "../lib/widgets.js";
 import { drawItem } from "./items.js";
 import { imageLink } from "./markdown.js";
-import { t } from "./text.js";
+import { t } from "./texts.js";
 
 /** @typedef {import("./items.js").Item} Item */
 
@@ -27,17 +27,11 @@ import { t } from "./text.js";
  */
 
 /**
- * Gives parent these children, and leaves alone those that are in place, so that
- * they keep their focus and selection.
- * @param {Element} parent
- * @param {Element[]} children
+ * @param {Item} a
+ * @param {Item} b
  */
-export function arrange(parent, children) {
-  const wanted = new Set(children);
-  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
-  children.forEach((child, i) => {
-    if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
-  });
+function same(a, b) {
+  return a === b || JSON.stringify({ blocks: [], ...a }) === JSON.stringify({ blocks: [], ...b });
 }
 
 export class TurnView {
@@ -46,7 +40,9 @@ export class TurnView {
   #footer = h("footer", { class: "row wrap muted small" });
   /** @type {Map<string, {item: Item, element: HTMLElement}>} */
   #items = new Map();
+  /** What the question and the footer show. What has not changed is not drawn again, which would lose a click on it. */
   #asked = "";
+  #summary = "";
   #actions;
 
   /** @param {Actions} actions */
@@ -65,6 +61,9 @@ export class TurnView {
 
     const { calls, input_tokens, output_tokens, cost_usd } = turn.usage;
     const answer = rest.findLast(({ kind, aside, text }) => kind === "reply" && !aside && text)?.text;
+    const summary = JSON.stringify([answer, turn.from, turn.usage]);
+    if (summary === this.#summary) return;
+    this.#summary = summary;
     fill(this.#footer,
       answer && copyButton(() => answer),
       said && turn.from && iconButton("retry", t("retry"), () => this.#actions.branch(said.text ?? "", turn.from, said.images), { "data-idle": true }),
@@ -76,7 +75,7 @@ export class TurnView {
   /** @param {Item} item */
   #draw(item) {
     const old = this.#items.get(item.key);
-    if (old?.item === item) return old.element;
+    if (old && same(old.item, item)) return old.element;
     const open = [...(old?.element.querySelectorAll("details") ?? [])].map((details) => details.open);
     const element = drawItem(item);
     element.querySelectorAll("details").forEach((details, i) => {

@@ -2,6 +2,7 @@
 // that the UI works under any prefix.
 
 import { dictionary } from "./i18n.js";
+import { parse } from "./json.js";
 
 const t = dictionary({
   offline: ["The server cannot be reached. Check your connection, and try again.", "无法连接服务器，请检查网络后重试。"],
@@ -27,18 +28,6 @@ export class ApiError extends Error {
  */
 export function path(parts, ...values) {
   return String.raw(parts, ...values.map(encodeURIComponent));
-}
-
-/**
- * A reviver that keeps the digits of a whole number which JavaScript would round,
- * such as an order's id in a request for approval. JSON.stringify writes them back.
- * @param {string} _key
- * @param {unknown} value
- * @param {{source?: string}} [context]
- */
-export function exactNumbers(_key, value, context) {
-  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "");
-  return rounded ? /** @type {any} */ (JSON).rawJSON(context?.source) : value;
 }
 
 /**
@@ -76,7 +65,7 @@ export async function request(method, url, { body, signal, headers } = {}) {
  */
 export async function call(method, url, body, signal) {
   const text = await (await request(method, url, { body, signal })).text();
-  return text ? JSON.parse(text, exactNumbers) : null;
+  return text ? parse(text) : null;
 }
 
 /**
@@ -115,7 +104,7 @@ export async function* events(url, { signal, lastEventId = "", onConnection }) {
       const headers = lastEventId ? { "Last-Event-ID": lastEventId } : undefined;
       const response = await request("GET", url, { signal: AbortSignal.any([signal, attempt.signal]), headers });
       onConnection?.(true);
-      for await (const event of parse(response, attempt)) {
+      for await (const event of readEvents(response, attempt)) {
         failures = 0;
         lastEventId = event.id || lastEventId;
         yield event;
@@ -137,7 +126,7 @@ export async function* events(url, { signal, lastEventId = "", onConnection }) {
  * @param {AbortController} attempt is aborted if the server falls silent
  * @returns {AsyncGenerator<ServerEvent>}
  */
-async function* parse(response, attempt) {
+async function* readEvents(response, attempt) {
   if (!response.body) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
@@ -150,7 +139,7 @@ async function* parse(response, attempt) {
     for (const block of blocks) {
       const lines = block.split("\n");
       const field = (/** @type {string} */ name) => lines.find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2) ?? "";
-      if (field("data")) yield { event: field("event"), data: JSON.parse(field("data"), exactNumbers), id: field("id") };
+      if (field("data")) yield { event: field("event"), data: parse(field("data")), id: field("id") };
     }
   }
 }

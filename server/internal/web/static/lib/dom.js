@@ -41,6 +41,50 @@ export function fill(element, ...children) {
   element.replaceChildren(...nodes(children));
 }
 
+/**
+ * Gives parent these children, and leaves alone those that are in place, so that
+ * they keep their focus and selection, and a click that has begun on one counts.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  children.forEach((child, i) => {
+    if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
+  });
+}
+
+/**
+ * Returns what draws a list in parent. An item keeps its element for as long as
+ * it is in the list with the same key.
+ * @param {Element} parent
+ * @returns {(items: [key: string, make: () => Element][]) => void}
+ */
+export function keyedList(parent) {
+  /** @type {Map<string, Element>} */
+  let drawn = new Map();
+  return (items) => {
+    drawn = new Map(items.map(([key, make]) => [key, drawn.get(key) ?? make()]));
+    arrange(parent, [...drawn.values()]);
+  };
+}
+
+/**
+ * Redraws a part of the page, and gives the focus back to the element that has
+ * the same data-key as the one that had it.
+ * @param {Element} part
+ * @param {() => void} redraw
+ */
+export function keepFocus(part, redraw) {
+  const focused = part.contains(document.activeElement) ? document.activeElement : null;
+  redraw();
+  if (!focused) return;
+  const key = focused.getAttribute("data-key");
+  const again = part.contains(focused) ? focused : [...part.querySelectorAll("[data-key]")].find((element) => element.getAttribute("data-key") === key);
+  /** @type {HTMLElement | undefined} */ (again)?.focus({ preventScroll: true });
+}
+
 /** @param {Child[]} children */
 function nodes(children) {
   return children.flat(2).flatMap((child) => {

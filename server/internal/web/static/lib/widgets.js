@@ -8,6 +8,7 @@ const t = dictionary({
   cancel: ["Cancel", "取消"],
   copy: ["Copy", "复制"],
   copied: ["Copied", "已复制"],
+  notCopied: ["The browser would not copy. Select the text, and copy it by hand.", "浏览器不允许复制，请选中文本后手动复制。"],
 });
 
 /**
@@ -23,11 +24,10 @@ export function iconButton(name, label, onclick, props) {
 
 /** @param {() => string} text */
 export function copyButton(text) {
-  const button = iconButton("copy", t("copy"), async () => {
-    await copy(text()).catch(report);
+  const button = iconButton("copy", t("copy"), () => copy(text()).then(() => {
     show("check", t("copied"));
     setTimeout(show, 1500, "copy", t("copy"));
-  });
+  }, () => report(t("notCopied"))));
   const show = (/** @type {"check" | "copy"} */ name, /** @type {string} */ label) => {
     fill(button, icon(name));
     button.ariaLabel = label;
@@ -42,9 +42,10 @@ async function copy(text) {
   const focused = document.activeElement;
   const area = document.body.appendChild(h("textarea", { class: "sr-only", value: text }));
   area.select();
-  document.execCommand("copy");
+  const copied = document.execCommand("copy");
   area.remove();
   if (focused instanceof HTMLElement) focused.focus();
+  if (!copied) throw new Error("the browser refused to copy");
 }
 
 /**

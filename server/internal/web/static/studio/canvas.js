@@ -1,9 +1,8 @@
 // The drawing of a graph: it lights up, takes breakpoints, and opens its subgraphs.
 
 import { get, path } from "../lib/api.js";
-import { fill, h, svg } from "../lib/dom.js";
+import { fill, h, keepFocus, svg } from "../lib/dom.js";
 import { notice, report } from "../lib/widgets.js";
-import { keepFocus } from "./focus.js";
 import { edgeKey, END, START } from "./lights.js";
 import { t } from "./texts.js";
 
@@ -53,6 +52,8 @@ export function marksOf(thread, at) {
   } else if (thread.running) {
     for (const [node, count] of lights.running) if (count > 0) nodes.set(node, "running");
     return { nodes, edges };
+  } else if (thread.status === "done" && thread.pending.length) {
+    return { nodes, edges }; // nothing waits for an optional node
   } else {
     next = thread.pending.map((task) => task.node);
     for (const task of thread.pending) nodes.set(task.node, task.asks ? "interrupted" : task.error ? "error" : "paused");

@@ -1,10 +1,10 @@
 // What can be done next: start, stop, step, continue, or answer.
 
-import { fill, h } from "../lib/dom.js";
+import { fill, h, keyedList } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { parseOrText } from "../lib/json.js";
 import { messageOf, notice, report } from "../lib/widgets.js";
 import { submitOnEnter } from "./form.js";
-import { parse } from "./json.js";
 import { START } from "./lights.js";
 import { t } from "./texts.js";
 import { valueView } from "./values.js";
@@ -19,15 +19,6 @@ export function nodeList(nodes) {
   return [...counts].map(([node, n]) => (node === START ? t("input") : node.replaceAll("|", " › ")) + (n > 1 ? ` ×${n}` : "")).join(", ");
 }
 
-/** @param {string} text */
-function answerOf(text) {
-  try {
-    return parse(text);
-  } catch {
-    return text;
-  }
-}
-
 /** @param {Thread} thread @param {{id: string, value: any}} interrupt */
 function question(thread, { id, value }) {
   const text = h("textarea", { class: "input", rows: 1, required: true, "aria-label": t("answer"), placeholder: t("answerHint"), onkeydown: submitOnEnter });
@@ -38,7 +29,7 @@ function question(thread, { id, value }) {
   };
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    send(answerOf(text.value));
+    send(parseOrText(text.value));
   };
   const requests = Array.isArray(value?.action_requests) ? value.action_requests : null;
   const decide = (/** @type {"approve" | "reject"} */ type) =>
@@ -65,8 +56,8 @@ export function controls(thread, form) {
   const summary = h("summary", { class: "muted small" }, t("newInput"));
   const input = h("details", { class: "new-input" }, summary, form);
   const element = h("section", { class: "controls stack", tabindex: -1 }, failure, questions, bar, output, input);
-  /** An answer that is being typed outlasts each refresh. @type {Map<string, HTMLElement>} */
-  let asked = new Map();
+  /** An answer that is being typed outlasts each refresh. */
+  const drawQuestions = keyedList(questions);
   let shown = "";
 
   const showActivity = () => {
@@ -88,16 +79,18 @@ export function controls(thread, form) {
     const hadFocus = element.contains(document.activeElement);
     const resumable = !running && pending.length > 0 && !interrupts.length;
     fill(failure, error && notice("danger", error));
-    asked = new Map(interrupts.map((interrupt) => [interrupt.id, asked.get(interrupt.id) ?? question(thread, interrupt)]));
-    fill(questions, [...asked.values()]);
-    questions.hidden = running || !asked.size;
+    if (!running) drawQuestions(interrupts.map((interrupt) => [JSON.stringify(interrupt), () => question(thread, interrupt)]));
+    questions.hidden = running || !interrupts.length;
+    const optional = status === "done";
+    resume.classList.toggle("primary", !optional);
     fill(resume, icon(error ? "retry" : "play"), t(error ? "retry" : "continue"));
-    fill(where, resumable && t("pausedBefore", { nodes: nodeList(pending.map((task) => task.node)) }));
-    resume.hidden = step.hidden = !resumable;
+    fill(where, resumable && t(optional ? "optional" : error ? "failedAt" : "pausedBefore", { nodes: nodeList(pending.map((task) => task.node)) }));
+    resume.hidden = !resumable;
+    step.hidden = !resumable || optional;
     stop.hidden = !running;
     bar.hidden = !running && !resumable;
     input.hidden = running || !thread.loaded;
-    input.open = summary.hidden = !pending.length;
+    input.open = summary.hidden = !pending.length || optional;
     showActivity();
     if (hadFocus) (pressed instanceof HTMLElement && pressed.checkVisibility() ? pressed : element).focus({ preventScroll: true });
   };

@@ -2,9 +2,18 @@
 
 import { composing, fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { isComposite, parse, pretty } from "../lib/json.js";
 import { messageOf, notice } from "../lib/widgets.js";
-import { isComposite, parseField, pretty } from "./json.js";
 import { t } from "./texts.js";
+
+/** Parses what the user typed, and names the field if that fails. @param {string} field @param {string} text */
+export function parseField(field, text) {
+  try {
+    return parse(text);
+  } catch (error) {
+    throw new Error(t("notJSON", { field, reason: messageOf(error) }));
+  }
+}
 
 /** @param {any} schema @returns {string} */
 function typeOf(schema) {

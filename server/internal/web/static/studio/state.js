@@ -1,10 +1,11 @@
 // The whole state at a checkpoint, and the editor that forks from it.
 
-import { path } from "../lib/api.js";
+import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { pretty } from "../lib/json.js";
 import { copyButton, messageOf, notice, report } from "../lib/widgets.js";
-import { load, parseField, pretty } from "./json.js";
+import { parseField } from "./form.js";
 import { t } from "./texts.js";
 import { valueView } from "./values.js";
 
@@ -78,7 +79,7 @@ export function stateView(bench) {
       if (wanted === shown) return;
       shown = wanted;
       try {
-        const { values, metadata } = await load(thread.url + (id === thread.head ? "/state" : path`/state/${id}`), thread.signal);
+        const { values, metadata } = await get(thread.url + (id === thread.head ? "/state" : path`/state/${id}`), thread.signal);
         if (wanted !== shown) return;
         fill(element,
           h("div", { class: "row wrap" },

@@ -43,6 +43,8 @@ export const t = dictionary({
   retry: ["Retry", "重试"],
   stop: ["Stop", "停止"],
   pausedBefore: ["Paused before {nodes}", "已在 {nodes} 前暂停"],
+  failedAt: ["Failed at {nodes}", "在 {nodes} 处失败"],
+  optional: ["Optional next step: {nodes}", "可选的下一步：{nodes}"],
   newInput: ["Start again with new input", "改用新的输入"],
   question: ["Waiting for an answer", "等待回答"],
   answer: ["Answer", "回答"],

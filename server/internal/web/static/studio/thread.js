@@ -2,7 +2,6 @@
 
 import { events, get, path, post } from "../lib/api.js";
 import { report } from "../lib/widgets.js";
-import { load } from "./json.js";
 import { Lights } from "./lights.js";
 
 const PAGE = 25;
@@ -43,6 +42,8 @@ export class Thread extends EventTarget {
   /** @type {{node: string, error?: string, asks?: boolean}[]} */
   #pending = [];
   #stopped = false;
+  /** Whether the last run came to its end, so that whatever is pending is optional. */
+  #ended = false;
   #runID = "";
   #following = new AbortController();
   /** @type {Promise<unknown>} */
@@ -78,7 +79,7 @@ export class Thread extends EventTarget {
     if (this.running) return "running";
     if (this.interrupts.length) return "interrupted";
     if (this.failure || this.pending.some((task) => task.error)) return "error";
-    if (this.pending.length) return "paused";
+    if (this.pending.length && !this.#ended) return "paused";
     return this.head ? "done" : "";
   }
 
@@ -99,12 +100,12 @@ export class Thread extends EventTarget {
   #refresh() {
     const read = async () => {
       this.#queued = false;
-      const page = await load(`${this.url}/timeline?limit=${PAGE}`, this.signal);
+      const page = await get(`${this.url}/timeline?limit=${PAGE}`, this.signal);
       const last = this.checkpoints.findIndex((c) => c.checkpoint_id === page.checkpoints.at(-1)?.checkpoint_id);
       const older = page.more && last >= 0 ? this.checkpoints.slice(last + 1) : [];
       if (!older.length) this.more = page.more;
       this.checkpoints = [...page.checkpoints, ...older];
-      this.#pending = page.pending;
+      [this.#pending, this.#ended] = [page.pending, page.ended];
       Object.assign(this, { graph: page.graph_id, head: page.head_id, interrupts: page.interrupts, loaded: true });
       this.#tell("change");
     };
@@ -115,7 +116,7 @@ export class Thread extends EventTarget {
 
   async loadEarlier() {
     const last = this.checkpoints.at(-1)?.checkpoint_id ?? "";
-    const page = await load(this.url + path`/timeline?limit=${PAGE}&before=${last}`, this.signal);
+    const page = await get(this.url + path`/timeline?limit=${PAGE}&before=${last}`, this.signal);
     if (last !== this.checkpoints.at(-1)?.checkpoint_id) return;
     this.checkpoints = [...this.checkpoints, ...page.checkpoints];
     this.more = page.more;

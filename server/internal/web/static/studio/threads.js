@@ -1,12 +1,11 @@
 // The list of an agent's threads.
 
 import { post } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, keepFocus } from "../lib/dom.js";
 import { language } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { href } from "../lib/router.js";
 import { report } from "../lib/widgets.js";
-import { keepFocus } from "./focus.js";
 import { t } from "./texts.js";
 
 const PAGE = 30;

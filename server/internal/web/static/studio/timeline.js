@@ -1,10 +1,9 @@
 // A thread's checkpoints, the newest first, with their branches and what each changed.
 
-import { fill, h, svg } from "../lib/dom.js";
+import { fill, h, keepFocus, svg } from "../lib/dom.js";
 import { formatNumber, formatTime, language } from "../lib/i18n.js";
 import { iconButton, report } from "../lib/widgets.js";
 import { nodeList } from "./controls.js";
-import { keepFocus } from "./focus.js";
 import { t } from "./texts.js";
 import { valueView } from "./values.js";
 

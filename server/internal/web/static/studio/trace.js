@@ -1,12 +1,11 @@
 // The trace as a waterfall: each run's nodes and calls, on that run's time scale.
 
-import { path } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { get, path } from "../lib/api.js";
+import { fill, h, keepFocus } from "../lib/dom.js";
 import { formatTime } from "../lib/i18n.js";
+import { pretty } from "../lib/json.js";
 import { copyButton, messageOf, notice } from "../lib/widgets.js";
 import { duration, spending } from "./figures.js";
-import { keepFocus } from "./focus.js";
-import { load, pretty } from "./json.js";
 import { t } from "./texts.js";
 import { valueView } from "./values.js";
 
@@ -57,7 +56,7 @@ function detail(thread, span) {
     span.route && h("p", null, `→ ${span.route.next}: ${span.route.reason}`),
     part(t("questions"), span.interrupts), part(t("answers"), span.answers));
   if (["model", "tool", "record"].includes(span.kind)) {
-    load(thread.url + path`/trace/${span.id}`, thread.signal).then(
+    get(thread.url + path`/trace/${span.id}`, thread.signal).then(
       (call) => element.append(part(t("request"), call?.request) || "", part(t("result"), call?.result) || ""),
       (error) => element.append(notice("danger", messageOf(error))));
   }
@@ -123,7 +122,7 @@ export function traceView({ thread, place, link }) {
     if (wanted === version || loading) return;
     [version, loading] = [wanted, true];
     try {
-      trace = await load(`${thread.url}/trace`, thread.signal);
+      trace = await get(`${thread.url}/trace`, thread.signal);
     } catch (error) {
       trace = undefined;
       fill(element, notice("danger", messageOf(error)));

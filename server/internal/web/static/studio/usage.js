@@ -85,7 +85,7 @@ export async function usagePage(element, { query, signal }) {
   const all = sum(lines);
   const tile = (/** @type {string} */ name, /** @type {string} */ value) => {
     const [figure, rest] = value.split(" + ");
-    return h("div", { class: "card" }, h("dt", { class: "muted" }, name), h("dd", null, figure, rest && h("span", { class: "muted small" }, ` + ${rest}`)));
+    return h("div", { class: "card" }, h("dt", { class: "muted" }, name), h("dd", null, figure, rest && [" ", h("span", { class: "muted small truncate" }, `+ ${rest}`)]));
   };
   fill(element, h("div", { class: "page" }, h("div", { class: "stack usage" },
     h("div", { class: "row wrap" },

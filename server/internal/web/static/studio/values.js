@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { formatNumber } from "../lib/i18n.js";
-import { isComposite } from "./json.js";
+import { isComposite } from "../lib/json.js";
 import { t } from "./texts.js";
 
 const LONG_TEXT = 1200;

@@ -1,13 +1,12 @@
 // Studio's page for one agent. The URL holds the place, so a reload or a link keeps it.
 
 import { get, path } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, keepFocus } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { href } from "../lib/router.js";
 import { copyButton, messageOf, notice } from "../lib/widgets.js";
 import { canvas, loadDrawing, marksOf } from "./canvas.js";
 import { controls } from "./controls.js";
-import { keepFocus } from "./focus.js";
 import { inputForm } from "./form.js";
 import { Remembered } from "./memory.js";
 import { stateView } from "./state.js";
@@ -82,6 +81,7 @@ export async function workbench(element, agent, session, signal) {
     session.agents.map(({ id }) => h("option", { value: id }, id)));
   const root = h("div", { class: "studio" }, h("h1", { class: "sr-only" }, t("studio")), h("div", { class: "studio-bar row" }, drawer, picker, about), threads.element, panes);
   threads.element.addEventListener("click", (event) => event.target instanceof Element && event.target.closest("a") && showThreads(false));
+  root.addEventListener("keydown", ({ key }) => key === "Escape" && showThreads(false));
   fill(element, root);
 
   let life = new AbortController();
