@@ -37,7 +37,7 @@ type Classic struct {
 	results map[string]json.RawMessage
 }
 
-// Translate implements Translator.
+// Translate returns the frames of the next event.
 func (c *Classic) Translate(e runs.Event) []Frame {
 	b := &batch{e: e}
 	if e.Kind == runs.Began || c.transcript == nil {

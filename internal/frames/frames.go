@@ -36,11 +36,6 @@ type Frame struct {
 	Data func() (any, error)
 }
 
-// Translator makes the frames of one protocol.
-type Translator interface {
-	Translate(e runs.Event) []Frame
-}
-
 // States returns a thread's state at a checkpoint, or nil if that is gone. The
 // checkpoint "" is the newest.
 type States func(graph, checkpoint string) (wire.Object, error)

@@ -42,7 +42,7 @@ func states(string, string) (wire.Object, error) {
 
 // show translates events, and returns a line for each frame of a mode: its
 // namespace, and the values of those of keys that its data has.
-func show(t *testing.T, translator frames.Translator, mode, keys string, events ...runs.Event) (lines []string) {
+func show(t *testing.T, translator translator, mode, keys string, events ...runs.Event) (lines []string) {
 	t.Helper()
 	var last int64
 	for i, e := range events {
@@ -174,4 +174,8 @@ func FuzzAnyUpdateMakesValidFrames(f *testing.F) {
 		}
 		show(t, &frames.Classic{States: states}, "events", "", events...)
 	})
+}
+
+type translator interface {
+	Translate(e runs.Event) []frames.Frame
 }

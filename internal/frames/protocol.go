@@ -37,7 +37,7 @@ type Protocol struct {
 	results map[string]json.RawMessage
 }
 
-// Translate implements Translator.
+// Translate returns the frames of the next event.
 func (p *Protocol) Translate(e runs.Event) []Frame {
 	b := &batch{e: e}
 	if e.Seq == 0 { // the end of a run that was rolled back borrows the last ids of the event before
