@@ -139,6 +139,7 @@ func TestCopyButtonsCopyTheSource(t *testing.T) {
 	page := browsertest.Start(t, serving(t, agent.Config{Model: llmtest.Script(llmtest.Say("**Run**\n\n```sh\necho \"<你好>\"\n```"))})).Open(browsertest.Visit{Owner: "alice"})
 	say(page, "How?")
 	answered(page, "echo")
+	page.Eval(`void (window.setTimeout = () => 0)`, nil) // so that what is shown for a moment stays
 	copies := func(place, want string) {
 		t.Helper()
 		page.Click(place+" button", "Copy")
