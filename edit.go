@@ -61,7 +61,7 @@ func (t *Thread[S]) UpdateState(ctx context.Context, update *Command, opts *Upda
 		return "", err
 	}
 	status := store.Idle
-	if len(s.tasks) > 0 {
+	if slices.ContainsFunc(s.tasks, func(t *task) bool { return !s.g.optional(t.name) }) {
 		status = store.Interrupted
 	}
 	if err := r.save(status); err != nil {

@@ -222,3 +222,12 @@ func TestAThreadPausedAtARemovedNodeSaysSo(t *testing.T) {
 	equal(t, stateOf(t, thread).Next, list("review"))
 	equal(t, run(t, thread, weft.Update(), nil).Values().Log, list("a", "a"))
 }
+
+func TestAnUpdateThatLeavesOnlyOptionalWorkLeavesTheThreadIdle(t *testing.T) {
+	for optional, want := range map[bool]store.Status{true: store.Idle, false: store.Interrupted} {
+		db := store.NewMemory()
+		_, err := open(t, single(say("a"), weft.NodeOptions{Optional: optional}), db).UpdateState(t.Context(), nil, nil)
+		ok(t, err)
+		equal(t, rowOf(t, db).Status, want)
+	}
+}
