@@ -77,6 +77,10 @@ func TestWriteASample(t *testing.T) {
 	thread, opts := app.Thread(db, chat), &weft.RunOptions{Metadata: map[string]any{"graph_id": "shop"}}
 	opts.From = expect.Must(thread.Invoke(ctx, agent.Say("你好 🙂"), opts)).CheckpointID
 	expect.Must(thread.Invoke(ctx, agent.Say("the branch that was left"), nil))
+	// A deletion packs the steps so far, so the sample has rows in both log and tail.
+	scratch := app.Thread(db, weft.Key{ID: "scratch"})
+	expect.Must(scratch.Invoke(ctx, agent.Say("hi"), nil))
+	expect.Must(0, db.Delete(ctx, scratch.Key()))
 	expect.Must(thread.Invoke(ctx, agent.Say("refund"), opts))
 	post(t, db, "/runs/crons", `{"assistant_id":"shop","schedule":"0 3 1 1 *","enabled":false,"input":{"messages":"tick"}}`)
 	var export bytes.Buffer

@@ -17,7 +17,7 @@ import (
 
 const (
 	// formatVersion is the number of the last migration.
-	formatVersion = 2
+	formatVersion = 1
 	// riverVersion is that of River's tables in this format. To raise it takes a
 	// new format.
 	riverVersion = 8

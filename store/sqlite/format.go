@@ -18,7 +18,7 @@ const (
 	applicationID = 0x57656674
 	// formatVersion is the number of the last migration. A file keeps its own
 	// as user_version, so that opening an up-to-date one needs no migrator.
-	formatVersion = 2
+	formatVersion = 1
 )
 
 //go:embed migrations/*.sql
