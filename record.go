@@ -180,7 +180,7 @@ func (c *recording) end(value any, raw json.RawMessage, failure error, began tim
 			if failure == nil {
 				e.Call.Output = value
 			}
-			f.report(e)
+			f.report(*e)
 		}
 	})
 	if err == nil {

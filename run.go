@@ -221,13 +221,18 @@ func (r *run) takeQueue() []queued {
 func (r *run) send(events []queued) {
 	r.sending.Lock()
 	defer r.sending.Unlock()
-	for _, q := range events {
-		if r.traces(q.event.Kind) {
-			r.opts.Trace(q.event)
-		}
-		if q.to != nil && r.opts.Events&q.event.Kind != 0 {
-			q.to(q.event)
-		}
+	for i := range events {
+		r.deliver(&events[i].event, events[i].to)
+	}
+}
+
+// deliver must be called with r.sending held.
+func (r *run) deliver(e *Event[Map], to sink) {
+	if r.traces(e.Kind) {
+		r.opts.Trace(*e)
+	}
+	if to != nil && r.opts.Events&e.Kind != 0 {
+		to(*e)
 	}
 }
 
@@ -239,7 +244,11 @@ func (f *frame) wants(kind EventKind) bool {
 }
 
 // announce sends an event at once.
-func (f *frame) announce(e Event[Map]) { f.run.send([]queued{{e, f.sink}}) }
+func (f *frame) announce(e *Event[Map]) {
+	f.run.sending.Lock()
+	defer f.run.sending.Unlock()
+	f.run.deliver(e, f.sink)
+}
 
 // report sends an event once all that is logged so far has been persisted.
 func (f *frame) report(e Event[Map]) {

@@ -289,11 +289,11 @@ func (f *frame) reportOutcome(t *task) {
 	if t.done {
 		e.Update = &Command{writes: slices.Clip(t.writes), targets: slices.Clip(t.targets)}
 		if f.wants(EventUpdate) {
-			f.report(e)
+			f.report(*e)
 		}
 	}
 	if f.wants(EventTaskEnd) {
 		e.Kind, e.Time, e.Err, e.Interrupts = EventTaskEnd, t.ended, t.err, publicInterrupts(t.interrupts)
-		f.report(e)
+		f.report(*e)
 	}
 }

@@ -1,7 +1,6 @@
 package weft
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/weft/weft/internal/clone"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 )
 
 // task is one execution of a node within a step.
@@ -124,7 +122,13 @@ func (t *task) execute(ctx context.Context) {
 func (t *task) perform(ctx context.Context) (err error) {
 	defer recoverAs(&err) // in Retry.If, or in the MarshalJSON of a value
 	var left effects
-	cmd, err := t.cached(ctx, &left)
+	var cmd *Command
+	// Without an owner, a run's Context may be all that tells one tenant from another.
+	if r := t.frame.run; t.node.options.CacheFor > 0 && (r.key.Owner != "" || r.opts.Context == nil) {
+		cmd, err = t.cached(ctx, &left)
+	} else {
+		cmd, err = t.attempts(ctx, &left)
+	}
 	if err != nil {
 		var up *jump
 		if errors.As(err, &up) {
@@ -180,41 +184,6 @@ func (t *task) storedResult() *journal.Result {
 		r.Writes, r.Goto, r.Parent = append(r.Writes, t.up.Writes...), t.up.Goto, true
 	}
 	return r
-}
-
-// cachedResults is how many results of its nodes a graph keeps.
-const cachedResults = 1024
-
-type cachedResult struct {
-	command *Command
-	expires time.Time
-}
-
-// cached is attempts, behind the node's cache.
-func (t *task) cached(ctx context.Context, left *effects) (*Command, error) {
-	f, ttl := t.frame, t.node.options.CacheFor
-	// Without an owner, a run's Context may be all that tells one tenant from another.
-	if ttl <= 0 || f.run.key.Owner == "" && f.run.opts.Context != nil {
-		return t.attempts(ctx, left)
-	}
-	input, err := t.payload.json()
-	if input == nil && err == nil {
-		input, err = jsonx.Marshal(f.g.asMap(f.g.only(f.state, t.node.reads)))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("its input cannot be written as JSON, to look it up in the cache: %w", err)
-	}
-	claims, _ := jsonx.Marshal(f.run.opts.Claims) // strings always have JSON
-	sum := journal.Sum(f.run.key.Owner, string(claims), t.name, string(input))
-	if hit, ok := f.g.results.Get(string(sum[:])); ok && time.Now().Before(hit.expires) {
-		return hit.command, nil
-	}
-	cmd, err := t.attempts(ctx, left)
-	// Neither a person's answer nor the handler's stand-in is the input's result.
-	if err == nil && !left.asked && !left.handled {
-		f.g.results.Put(string(sum[:]), cachedResult{cmd, time.Now().Add(ttl)}, 1)
-	}
-	return cmd, err
 }
 
 // attempts runs the node under its retry policy and error handler. It sets
@@ -323,30 +292,6 @@ func (t *task) route(ctx context.Context, i int, s state) (targets []target, err
 	return f.bindTargets(cmd.targets, r.destinations)
 }
 
-// watch returns a function that fails if s or sent has changed in the meantime.
-func (f *frame) watch(s state, sent *payload) func() error {
-	encode := func() [][]byte {
-		fields := make([][]byte, len(f.g.fields))
-		for slot, field := range f.g.fields {
-			fields[slot], _ = jsonx.Marshal(field.get(s.ptr)) // what has no JSON cannot be watched
-		}
-		return fields
-	}
-	before := encode()
-	argument, _ := sent.json()
-	return func() error {
-		if after, _ := sent.json(); !bytes.Equal(argument, after) {
-			return fail(ErrBadWrite, "it changed the argument of its Send in place; copy the value first")
-		}
-		for slot, after := range encode() {
-			if !bytes.Equal(before[slot], after) {
-				return fail(ErrBadWrite, "it changed the field %q in place; copy the value, and return a write", f.g.fields[slot].name)
-			}
-		}
-		return nil
-	}
-}
-
 var errGoexit = errors.New("weft: a node ended its goroutine with runtime.Goexit, as t.Fatal does")
 
 // recoverAs, when deferred, turns a panic into *err.
@@ -375,10 +320,10 @@ func (t *task) nodePath() []string {
 
 func (t *task) publicID() string { return journal.TaskID(t.frame.run.salt, t.id) }
 
-func (t *task) event(kind EventKind) Event[Map] {
-	origin := Origin{Graph: t.frame.g.Name}
-	if n := t.frame.nest; n != nil {
-		origin.Key, origin.Within = n.call, n.within
+func (t *task) event(kind EventKind) *Event[Map] {
+	e := &Event[Map]{Kind: kind, Path: t.frame.path, Node: t.name, Task: t.publicID(), Step: t.frame.step + 1}
+	if e.Origin.Graph = t.frame.g.Name; t.frame.nest != nil {
+		e.Origin.Key, e.Origin.Within = t.frame.nest.call, t.frame.nest.within
 	}
-	return Event[Map]{Kind: kind, Path: t.frame.path, Node: t.name, Task: t.publicID(), Step: t.frame.step + 1, Origin: origin}
+	return e
 }

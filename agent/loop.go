@@ -33,27 +33,19 @@ type loop struct {
 // loopKey finds the loop in the context of a turn hook.
 type loopKey struct{}
 
-// think is the model's node.
+// think is the model's node. Messages are large values, so the functions that are
+// on the stack while a model replies leave them to others: a server has a stack
+// for each reply under way.
 func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Command, error) {
-	if text, ok := endedByTool(transcript); ok {
-		return weft.Update(l.append(llm.Message{Role: llm.RoleAssistant, Name: l.Name, Content: text})), nil
+	if cmd := l.replyOfTool(transcript); cmd != nil {
+		return cmd, nil
 	}
 	keepProgress(ctx, transcript)
-	call := &ModelRequest{
-		Model: l.Model, Instructions: l.Instructions,
-		Messages: slices.Clone(transcript), Tools: slices.Clone(l.Tools), transcript: transcript,
+	call, err := l.modelRequest(ctx, transcript)
+	if err != nil {
+		return nil, err
 	}
-	if l.InstructionsFunc != nil {
-		more, err := l.InstructionsFunc(ctx)
-		if err != nil {
-			return nil, err
-		}
-		call.Instructions = strings.TrimSpace(call.Instructions + "\n\n" + more)
-	}
-	middleware := slices.Concat([]Middleware{loopGuard(l.MaxCalls, l.MaxRepeats)}, l.Middleware, ambient(ctx))
-	resp, err := chain(middleware, func(m Middleware) func(context.Context, *ModelRequest, ModelHandler) (*llm.Response, error) {
-		return m.Model
-	}, l.callModel)(ctx, call)
+	resp, err := l.modelHandler(ctx)(ctx, call)
 	if limit, ok := limitOf(err); ok {
 		if justResumed(transcript) {
 			return nil, errNoRoom(limit)
@@ -66,7 +58,43 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 	if resp == nil {
 		return nil, errors.New("agent: a middleware returned neither a response nor an error")
 	}
+	return l.replyOfModel(ctx, transcript, call, resp), nil
+}
 
+// modelHandler returns callModel inside all the middleware that applies.
+func (l *loop) modelHandler(ctx context.Context) ModelHandler {
+	middleware := slices.Concat([]Middleware{loopGuard(l.MaxCalls, l.MaxRepeats)}, l.Middleware, ambient(ctx))
+	return chain(middleware, func(m Middleware) func(context.Context, *ModelRequest, ModelHandler) (*llm.Response, error) {
+		return m.Model
+	}, l.callModel)
+}
+
+// replyOfTool returns the command that ends the turn, if a tool has ended it.
+func (l *loop) replyOfTool(transcript []llm.Message) *weft.Command {
+	text, ok := endedByTool(transcript)
+	if !ok {
+		return nil
+	}
+	return weft.Update(l.append(llm.Message{Role: llm.RoleAssistant, Name: l.Name, Content: text}))
+}
+
+func (l *loop) modelRequest(ctx context.Context, transcript []llm.Message) (*ModelRequest, error) {
+	call := &ModelRequest{
+		Model: l.Model, Instructions: l.Instructions,
+		Messages: slices.Clone(transcript), Tools: slices.Clone(l.Tools), transcript: transcript,
+	}
+	if l.InstructionsFunc != nil {
+		more, err := l.InstructionsFunc(ctx)
+		if err != nil {
+			return nil, err
+		}
+		call.Instructions = strings.TrimSpace(call.Instructions + "\n\n" + more)
+	}
+	return call, nil
+}
+
+// replyOfModel returns the command that adds a response to the transcript.
+func (l *loop) replyOfModel(ctx context.Context, transcript []llm.Message, call *ModelRequest, resp *llm.Response) *weft.Command {
 	reply := resp.Message
 	reply.Role, reply.Name = llm.RoleAssistant, cmp.Or(reply.Name, l.Name)
 	limit := cmp.Or(resp.Limit, call.Limit)
@@ -83,11 +111,11 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 		reply = limited(language, reply, limit)
 	}
 	// The reply comes last, as the loop goes on from the last message.
-	return weft.Update().And(call.Update).Update(l.append(reply)), nil
+	return weft.Update().And(call.Update).Update(l.append(reply))
 }
 
-// callModel is the innermost ModelHandler.
-func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response, error) {
+// request returns what the model is sent.
+func (l *loop) request(ctx context.Context, call *ModelRequest) *llm.Request {
 	req := &llm.Request{Agent: cmp.Or(l.Name, workerOf(ctx)), Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp}
 	req.Messages = append(make([]llm.Message, 0, len(call.Messages)+2), llm.System(call.Instructions))
 	for _, m := range call.Messages {
@@ -101,24 +129,38 @@ func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response
 	if call.Limit != "" && len(req.Tools) > 0 {
 		req.Messages, req.ToolChoice, req.WrapUp = append(req.Messages, llm.User(wrapUp)), llm.ToolsNone, ""
 	}
+	return req
+}
+
+// callModel is the innermost ModelHandler.
+func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response, error) {
+	req := l.request(ctx, call)
 	ctx = weft.Scope(ctx, "reply")
 	for asked := 1; ; asked++ {
 		resp, err := llm.Call(ctx, call.Model, req)
 		if err != nil {
 			return nil, err
 		}
-		out := *resp
-		out.Limit = cmp.Or(out.Limit, call.Limit)
-		if !blank(out.Message.Content) || len(out.Message.ToolCalls) > 0 || out.Limit != "" || out.Truncated {
-			refuseCalls(&out, call.Tools)
-			return &out, nil
+		if out := usable(resp, call); out != nil {
+			return out, nil
 		}
 		if asked == 2 {
 			weft.Forget(ctx)
-			return nil, fmt.Errorf("agent: %s gave an empty reply twice; try again, or try another model", out.Message.Model)
+			return nil, fmt.Errorf("agent: %s gave an empty reply twice; try again, or try another model", resp.Message.Model)
 		}
 		req.Messages = append(req.Messages, llm.User("Your reply was empty. Answer, or call a tool."))
 	}
+}
+
+// usable returns a copy of a response for the loop, or nil if it says nothing.
+func usable(resp *llm.Response, call *ModelRequest) *llm.Response {
+	out := *resp
+	out.Limit = cmp.Or(out.Limit, call.Limit)
+	if blank(out.Message.Content) && len(out.Message.ToolCalls) == 0 && out.Limit == "" && !out.Truncated {
+		return nil
+	}
+	refuseCalls(&out, call.Tools)
+	return &out
 }
 
 // refuseCalls marks the calls of a reply that must not run.

@@ -45,12 +45,11 @@ func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
 	if slices.ContainsFunc(models, func(m *paced) bool { return m.Model == nil }) {
 		return nil, errors.New("llm: the model is nil; make one with provider.FromEnv or a driver's New")
 	}
-	c := &call{req: *req}
-	c.req.Messages = repair(req.Messages)
-	if !slices.ContainsFunc(c.req.Messages, func(m Message) bool { return m.Role != RoleSystem }) {
-		return nil, errors.New("llm: the conversation is empty; add a user's message")
+	c, err := newCall(req)
+	if err != nil {
+		return nil, err
 	}
-	return weft.Record(ctx, "model", traced(c.req), func(ctx context.Context) (*Response, error) {
+	return weft.Record(ctx, "model", c.traced(), func(ctx context.Context) (*Response, error) {
 		if err := checkPrices(weft.Remaining(ctx), models); err != nil {
 			return nil, err
 		}
@@ -72,8 +71,8 @@ func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
 // traced returns what identifies a request, and stands for it in the log. It
 // leaves out all that may differ when the same question is asked again: the
 // model, the output cap, and what providers add to their messages.
-func traced(req Request) weft.Traced {
-	instructions := 0
+func (c *call) traced() weft.Traced {
+	req, instructions := c.req, 0
 	for req.Messages[instructions].Role == RoleSystem {
 		instructions++
 	}
@@ -93,6 +92,15 @@ type call struct {
 	tries int
 	// streamed means that somebody has seen text, which cannot be taken back.
 	streamed bool
+}
+
+func newCall(req *Request) (*call, error) {
+	c := &call{req: *req}
+	c.req.Messages = repair(req.Messages)
+	if !slices.ContainsFunc(c.req.Messages, func(m Message) bool { return m.Role != RoleSystem }) {
+		return nil, errors.New("llm: the conversation is empty; add a user's message")
+	}
+	return c, nil
 }
 
 // ask tries one model, as often as its policy allows.
@@ -242,6 +250,22 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 		err = fmt.Errorf("llm: the driver of %s returned neither a response nor an error", info)
 	}
 
+	usage := pay(ctx, info, req, resp, received, err)
+	switch {
+	case err != nil && ctx.Err() == nil && limited.Err() != nil:
+		return nil, &BudgetError{LimitTime}
+	case err != nil:
+		return nil, err
+	}
+	show(Delta{}, true)
+	out := finished(resp)
+	out.Usage, out.Message.ID, out.Message.Model, out.Message.Name = usage, chunk.MessageID, info.String(), req.Agent
+	return out, nil
+}
+
+// pay charges for a request that ended in resp or err, after so many tokens had
+// been received, and returns its usage.
+func pay(ctx context.Context, info Info, req *Request, resp *Response, received int, err error) Usage {
 	var usage Usage
 	if resp != nil {
 		usage = resp.Usage
@@ -254,19 +278,16 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 	if usage != (Usage{}) {
 		weft.Charge(ctx, info.String(), billed(info, usage))
 	}
-	switch {
-	case err != nil && ctx.Err() == nil && limited.Err() != nil:
-		return nil, &BudgetError{LimitTime}
-	case err != nil:
-		return nil, err
-	}
+	return usage
+}
+
+// finished returns a copy of a driver's response, with its thinking set apart
+// and an id of its own on each tool call.
+func finished(resp *Response) *Response {
 	out := *resp
-	out.Usage = usage
 	reply := &out.Message
-	show(Delta{}, true)
 	text, reasoning := new(thinking).split(reply.Content, true)
-	reply.Content, reply.Reasoning = text, reply.Reasoning+reasoning
-	reply.ID, reply.Role, reply.Model, reply.Name = chunk.MessageID, RoleAssistant, info.String(), req.Agent
+	reply.Role, reply.Content, reply.Reasoning = RoleAssistant, text, reply.Reasoning+reasoning
 	reply.ToolCalls = slices.Clone(reply.ToolCalls)
 	used := map[string]bool{"": true}
 	for i := range reply.ToolCalls {
@@ -276,5 +297,5 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 		}
 		used[*id] = true
 	}
-	return &out, nil
+	return &out
 }
