@@ -97,10 +97,12 @@ type call struct {
 func newCall(req *Request) (*call, error) {
 	c := &call{req: *req}
 	c.req.Messages = repair(req.Messages)
-	if !slices.ContainsFunc(c.req.Messages, func(m Message) bool { return m.Role != RoleSystem }) {
-		return nil, errors.New("llm: the conversation is empty; add a user's message")
+	for i := range c.req.Messages {
+		if c.req.Messages[i].Role != RoleSystem {
+			return c, nil
+		}
 	}
-	return c, nil
+	return nil, errors.New("llm: the conversation is empty; add a user's message")
 }
 
 // ask tries one model, as often as its policy allows.
@@ -179,22 +181,20 @@ func (c *call) request(info Info, mode FormatMode) *Request {
 	return &req
 }
 
-// try makes one request, within the budget, and pays for it.
-func (c *call) try(ctx context.Context, m Model, req *Request) (*Response, error) {
-	info := m.Info()
+// reserve fits req to the budget, and sets its cost aside until release is called.
+func reserve(ctx context.Context, info Info, req *Request) (a *allotment, release func(), err error) {
 	plain := len(req.Messages)
 	if req.WrapUp != "" { // planned for, in case it is needed
 		req.Messages = append(req.Messages, User(req.WrapUp))
 	}
-	var a allotment
-	release, err := weft.Reserve(ctx, func(left weft.Allowance) (hold store.Usage, err error) {
-		a, err = allot(left, info, req)
+	a = new(allotment)
+	release, err = weft.Reserve(ctx, func(left weft.Allowance) (hold store.Usage, err error) {
+		*a, err = allot(left, info, req)
 		return a.hold, err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	defer release()
 	req.MaxTokens = a.maxTokens
 	if req.WrapUp == "" || len(req.Tools) == 0 {
 		a.last = ""
@@ -204,6 +204,16 @@ func (c *call) try(ctx context.Context, m Model, req *Request) (*Response, error
 	} else {
 		req.ToolChoice = ToolsNone
 	}
+	return a, release, nil
+}
+
+// try makes one request, within the budget, and pays for it.
+func (c *call) try(ctx context.Context, m Model, req *Request) (*Response, error) {
+	a, release, err := reserve(ctx, m.Info(), req)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	if c.tries++; c.tries > 1 {
 		weft.Note(ctx, "retries", c.tries-1)
 	}

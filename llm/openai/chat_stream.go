@@ -55,7 +55,7 @@ type content struct{ text, thinking string }
 func (c *content) UnmarshalJSON(data []byte) error {
 	switch jsonx.First(data) {
 	case '"':
-		return json.Unmarshal(data, &c.text)
+		return jsonx.Unmarshal(data, &c.text)
 	case '[':
 		var parts []struct {
 			Text     string `json:"text"`
