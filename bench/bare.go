@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"sync"
 
 	_ "modernc.org/sqlite" // Weft's own driver
+
+	"github.com/weft/weft/store"
 )
 
 const bareRowBytes = 100
@@ -61,9 +64,9 @@ func (b *bare) commit(transactions, rows int) (err error) {
 	return err
 }
 
-// groupCommit has each of the writers add rows, and wait for each to be durable.
-// One goroutine commits all the rows that are waiting in one transaction.
-func (b *bare) groupCommit(rowsEach int) error {
+// grouped calls use with a function that adds a row, and waits for it to be
+// durable. One goroutine commits all the rows that are waiting in one transaction.
+func (b *bare) grouped(use func(add func(done chan error) error) error) error {
 	waiting := make(chan chan error, writers)
 	var committer sync.WaitGroup
 	committer.Go(func() {
@@ -80,16 +83,45 @@ func (b *bare) groupCommit(rowsEach int) error {
 	})
 	defer committer.Wait()
 	defer close(waiting)
-	return inParallel(writers, func(int) error {
-		done := make(chan error, 1)
-		for range rowsEach {
-			waiting <- done
-			if err := <-done; err != nil {
-				return err
-			}
-		}
-		return nil
+	return use(func(done chan error) error {
+		waiting <- done
+		return <-done
 	})
+}
+
+// groupCommit has each of the writers add rows.
+func (b *bare) groupCommit(rowsEach int) error {
+	return b.grouped(func(add func(chan error) error) error {
+		return inParallel(writers, func(int) (err error) {
+			done := make(chan error, 1)
+			for i := 0; i < rowsEach && err == nil; i++ {
+				err = add(done)
+			}
+			return err
+		})
+	})
+}
+
+// underEngine is groupCommit with a step of the engine before each row. It shows
+// what is left of the bare rate before a store has done anything to fence a
+// thread or to read it back.
+func (b *bare) underEngine(ctx context.Context, l loop) error {
+	return b.grouped(func(add func(chan error) error) error {
+		return inParallel(writers, func(int) error {
+			done := make(chan error, 1)
+			return l.run(ctx, waitingStore{store.NewMemory(), func() error { return add(done) }})
+		})
+	})
+}
+
+// waitingStore calls wait for each append, and keeps nothing.
+type waitingStore struct {
+	store.Store
+	wait func() error
+}
+
+func (s waitingStore) Append(_ context.Context, _ store.Key, a store.Append) (store.Version, error) {
+	return store.Version{Incarnation: 1, Rows: a.Expect.Rows + 1}, s.wait()
 }
 
 func (b *bare) check() error {

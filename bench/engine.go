@@ -164,6 +164,7 @@ func (b *bench) w2s(ctx context.Context) ([]row, error) {
 		b.repeated(b.steps, func() error { return bare.commit(b.steps, 1) }),
 		b.repeated(together, func() error { return inParallel(writers, func(int) error { return short.run(ctx, db) }) }),
 		b.repeated(together, func() error { return bare.groupCommit(short.steps) }),
+		b.repeated(together, func() error { return bare.underEngine(ctx, short) }),
 	)
 	if err != nil {
 		return nil, err
@@ -178,6 +179,7 @@ func (b *bench) w2s(ctx context.Context) ([]row, error) {
 	return []row{
 		over("W2s, a durable step", elapsed(costs[0]), "a bare commit", elapsed(costs[1])).atMost(1.25),
 		over("W2s, steps of 64 threads at once", rate(costs[2]), "bare group commit", rate(costs[3])).atLeast(0.7),
+		over("W2s, 64 threads on bare group commit", rate(costs[4]), "bare group commit", rate(costs[3])),
 		versus("W2s, a durable step", elapsed(costs[0]), "LangGraph", elapsed(peer[0])),
 	}, bare.check()
 }
