@@ -14,7 +14,9 @@ import (
 // also has its JSON, and its argument is read back from that JSON, so that the
 // state in memory is exactly the one that the log gives.
 func (l *layout) bind(dst, writes []Write, durable bool) ([]Write, error) {
-	for _, w := range writes {
+	for i := range writes {
+		dst = append(dst, writes[i])
+		w := &dst[len(dst)-1]
 		slot, ok := l.slots[w.field]
 		if !ok {
 			return nil, fail(ErrBadWrite, "the state has no field %q; its fields are %s", w.field, listOf(l.names()))
@@ -25,16 +27,15 @@ func (l *layout) bind(dst, writes []Write, durable bool) ([]Write, error) {
 				return nil, err
 			}
 			var err error
-			if dst, err = l.bind(dst, f.parse(w.raw), durable); err != nil {
+			if dst, err = l.bind(dst[:len(dst)-1], f.parse(w.raw), durable); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		if err := f.fit(&w, durable); err != nil {
+		if err := f.fit(w, durable); err != nil {
 			return nil, err
 		}
 		w.slot = slot
-		dst = append(dst, w)
 	}
 	return dst, nil
 }

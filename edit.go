@@ -109,14 +109,14 @@ func (f *frame) edit(ctx context.Context, update *Command, asNode string) error 
 		return err
 	}
 
-	var ahead agenda
+	var ahead *agenda
 	if stand.name == End {
 		ahead = f.planner.begin(f).finish()
 	} else if ahead, err = f.replan(ctx, stand, next, ended, kept, dropped); err != nil {
 		return err
 	}
 	parallel := len(f.tasks) > 1
-	f.commit(journal.Checkpoint{Source: journal.Update, Step: max(f.step+1, 0)}, nil, next, writes, ahead)
+	f.commit(mark{source: journal.Update, step: max(f.step+1, 0)}, nil, next, writes, ahead)
 	for _, t := range kept {
 		t.unsaved = t.paused && parallel // its question still stands, at the new checkpoint
 		f.saveOutcome(t)
@@ -180,13 +180,13 @@ func (f *frame) outlasts(t *task, name string, inferred bool) bool {
 // replan returns the agenda after an update. Where the stand-in schedules what
 // was in the old step, a dropped task comes back with its progress, and an ended
 // one does not run twice.
-func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept, dropped []*task) (agenda, error) {
+func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept, dropped []*task) (*agenda, error) {
 	p := f.planner.begin(f)
 	for _, t := range kept {
 		p.keep(t)
 	}
 	if err := p.follow(ctx, stand, next); err != nil {
-		return agenda{}, stand.blame(err)
+		return nil, stand.blame(err)
 	}
 	earlier := map[string][]*task{}
 	for _, t := range slices.Concat(ended, dropped) {
@@ -209,7 +209,7 @@ func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept
 			continue
 		}
 		if err := p.follow(ctx, t, next); err != nil {
-			return agenda{}, t.blame(err)
+			return nil, t.blame(err)
 		}
 	}
 	return p.finish(), nil

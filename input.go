@@ -34,7 +34,7 @@ func (f *frame) accept(input *Command) error {
 		}
 	}
 	f.resumed = false
-	f.commit(journal.Checkpoint{Source: journal.Input, Step: f.step + 1}, nil, next, kept, agenda{tasks: []*task{entry}})
+	f.commit(mark{source: journal.Input, step: f.step + 1}, nil, next, kept, &agenda{tasks: []*task{entry}})
 	return nil
 }
 
@@ -61,9 +61,9 @@ func (f *frame) amend(writes []Write, targets []target) error {
 		p.keep(t)
 	}
 	p.add(targets, journal.ViaGoto)
-	c := journal.Checkpoint{Source: journal.Update, Step: f.step, Hidden: true}
+	c := mark{source: journal.Update, step: f.step, hidden: true}
 	if f.step == beforeInput {
-		c = journal.Checkpoint{Source: journal.Update}
+		c = mark{source: journal.Update}
 	}
 	f.commit(c, nil, next, writes, p.finish())
 	return nil
@@ -89,10 +89,10 @@ func (f *frame) beginsBranch() bool {
 // The history shows no beginning where a branch begins already, or where an
 // answer takes up a step that was left waiting.
 func (f *frame) fork() {
-	c, ahead := journal.Checkpoint{Source: journal.Fork, Step: f.step + 1}, f.agenda
+	c, ahead := mark{source: journal.Fork, step: f.step + 1}, f.agenda
 	if f.beginsBranch() || f.run.answering {
-		c.Step, c.Hidden = f.step, true
+		c.step, c.hidden = f.step, true
 	}
 	f.tasks = nil
-	f.commit(c, nil, f.state, nil, ahead)
+	f.commit(c, nil, f.state, nil, &ahead)
 }

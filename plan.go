@@ -30,13 +30,13 @@ func (p *planner) begin(f *frame) *planner {
 	}
 	clear(p.due)
 	p.f, p.sends, p.ownJoins, p.fired = f, p.sends[:0], false, nil
-	p.agenda, p.spare = agenda{p.spare[:0], f.joins, f.deferred}, nil
+	p.tasks, p.joins, p.deferred, p.spare = p.spare[:0], f.joins, f.deferred, nil
 	return p
 }
 
 // plan returns what follows a finished step, given the state after it. A
 // router's failure is left in its task too.
-func (f *frame) plan(ctx context.Context, next state) (agenda, error) {
+func (f *frame) plan(ctx context.Context, next state) (*agenda, error) {
 	p := f.planner.begin(f)
 	for _, t := range f.tasks {
 		seen := next
@@ -48,7 +48,7 @@ func (f *frame) plan(ctx context.Context, next state) (agenda, error) {
 		}
 		if err := p.follow(ctx, t, seen); err != nil {
 			t.err, t.unsaved = t.blame(err), true
-			return agenda{}, err
+			return nil, err
 		}
 	}
 	return p.finish(), nil
@@ -131,8 +131,9 @@ func (p *planner) arrive(b *barrier, source string) {
 	p.trigger(b.to, journal.ViaWait)
 }
 
-// finish returns the agenda, with the deferred nodes if nothing else is left.
-func (p *planner) finish() agenda {
+// finish returns the agenda, with the deferred nodes if nothing else is left. It
+// lasts until the next begin.
+func (p *planner) finish() *agenda {
 	for _, id := range p.fired {
 		delete(p.joins, id)
 	}
@@ -146,7 +147,7 @@ func (p *planner) finish() agenda {
 		slices.SortFunc(p.tasks, func(a, b *task) int { return a.node.rank - b.node.rank })
 	}
 	p.tasks = append(p.tasks, p.sends...)
-	return p.agenda
+	return &p.agenda
 }
 
 // bindTargets checks where a command goes, and returns its targets with each

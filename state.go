@@ -24,15 +24,22 @@ type layout struct {
 // state, which shares what it can with the old.
 type state struct {
 	// ptr is a *S.
-	ptr any
-	// present says, by slot, which fields have a value. A last-value field
-	// has none until it is written.
-	present []bool
+	ptr     any
+	present presence
 }
+
+// presence has a byte for each slot, which is 1 if the field has a value. A
+// last-value field has none until it is written. As a string it keeps a state
+// small enough for registers.
+type presence string
+
+func (p presence) has(slot int) bool { return p[slot] == 1 }
+
+func (p presence) with(slot int) presence { return p[:slot] + "\x01" + p[slot+1:] }
 
 func newLayout[S any](fields []*field) *layout {
 	l := &layout{typ: reflect.TypeFor[S](), fields: fields, slots: map[string]int{}}
-	l.empty = state{new(S), make([]bool, len(fields))}
+	l.empty = state{new(S), presence(make([]byte, len(fields)))}
 	l.copy = func(s any) any {
 		c := *s.(*S)
 		return &c
@@ -48,7 +55,7 @@ func newLayout[S any](fields []*field) *layout {
 		l.slots[f.name] = slot
 		if f.empty != nil {
 			f.put(l.empty.ptr, f.empty)
-			l.empty.present[slot] = true
+			l.empty.present = l.empty.present.with(slot)
 		}
 	}
 	return l
@@ -81,9 +88,8 @@ func (l *layout) apply(s state, writes []Write, memos []memo) (state, int, error
 		} else if err := f.fold(next.ptr, w, &memos[w.slot]); err != nil {
 			return s, i, err
 		}
-		if !next.present[w.slot] {
-			next.present = slices.Clone(next.present)
-			next.present[w.slot] = true
+		if !next.present.has(w.slot) {
+			next.present = next.present.with(w.slot)
 		}
 	}
 	return next, 0, nil
@@ -99,17 +105,18 @@ func (l *layout) only(s state, set fieldSet) state {
 	if set == nil {
 		return s
 	}
-	out := state{l.copy(l.empty.ptr), make([]bool, len(l.fields))}
+	out, present := state{ptr: l.copy(l.empty.ptr)}, make([]byte, len(l.fields))
 	m, isMap := out.ptr.(*Map)
 	if isMap {
 		clear(*m)
 	}
 	for slot, f := range l.fields {
-		if set[slot] && s.present[slot] {
+		if set[slot] && s.present.has(slot) {
 			f.put(out.ptr, f.get(s.ptr))
-			out.present[slot] = true
+			present[slot] = 1
 		}
 	}
+	out.present = presence(present)
 	return out
 }
 
@@ -123,7 +130,7 @@ func (l *layout) replacement(s state, slot int, op journal.Op) Write {
 func (l *layout) asMap(s state) Map {
 	m := make(Map, len(l.fields))
 	for slot, f := range l.fields {
-		if s.present[slot] {
+		if s.present.has(slot) {
 			m[f.name] = f.get(s.ptr)
 		}
 	}

@@ -42,7 +42,7 @@ func (f *frame) finishStep(ctx context.Context) error {
 	if err != nil {
 		return f.halt(ctx)
 	}
-	f.commit(journal.Checkpoint{Step: f.step + 1}, f.tasks, next, writes, ahead)
+	f.commit(mark{step: f.step + 1}, f.tasks, next, writes, ahead)
 	return nil
 }
 
@@ -150,14 +150,21 @@ func (f *frame) preview() state {
 	return next
 }
 
-// commit moves the frame to a new checkpoint, of which c has the source, the
-// step and whether it is hidden. ran are the tasks that made it, if any.
-func (f *frame) commit(c journal.Checkpoint, ran []*task, next state, writes []Write, ahead agenda) {
+// mark is the place of a new checkpoint in the history.
+type mark struct {
+	source journal.Source
+	step   int
+	hidden bool
+}
+
+// commit moves the frame to a new checkpoint. ran are the tasks that made it, if
+// any.
+func (f *frame) commit(at mark, ran []*task, next state, writes []Write, ahead *agenda) {
 	if f.nest != nil {
 		f.nest.collect(writes, len(ran) == 1 && ran[0].node == f.g.start)
 	}
 	if f.run.log != nil {
-		f.logCheckpoint(&c, ran, writes, ahead)
+		f.logCheckpoint(at, ran, writes, ahead)
 	} else {
 		id := int(f.run.lastTask.Add(int64(len(ahead.tasks)))) - len(ahead.tasks)
 		for i, t := range ahead.tasks {
@@ -168,13 +175,13 @@ func (f *frame) commit(c journal.Checkpoint, ran []*task, next state, writes []W
 		f.reportOutcome(t)
 	}
 	f.planner.spare = f.tasks
-	f.step, f.state, f.agenda = c.Step, next, ahead
+	f.step, f.state, f.agenda = at.step, next, *ahead
 
-	if f.cp != nil && !c.Hidden && f.wants(EventCheckpoint) {
+	if f.cp != nil && !at.hidden && f.wants(EventCheckpoint) {
 		info := describeCheckpoint(f.run.log.Journal, f.cp)
 		f.report(Event[Map]{Kind: EventCheckpoint, Path: f.path, Step: f.step, Checkpoint: &info, layout: f.g.layout, state: next})
 	}
-	if c.Source != journal.Input && f.wants(EventValues) {
+	if at.source != journal.Input && f.wants(EventValues) {
 		f.report(Event[Map]{Kind: EventValues, Path: f.path, Step: f.step, layout: f.g.layout, state: next})
 	}
 }
@@ -199,9 +206,10 @@ func first[T any](i int, room *T) *T {
 	return new(T)
 }
 
-func (f *frame) logCheckpoint(begun *journal.Checkpoint, ran []*task, writes []Write, ahead agenda) {
-	room := &logged{checkpoint: *begun}
+func (f *frame) logCheckpoint(at mark, ran []*task, writes []Write, ahead *agenda) {
+	room := new(logged)
 	c := &room.checkpoint
+	c.Source, c.Step, c.Hidden = at.source, at.step, at.hidden
 	c.Writes, c.Ran, c.Tasks = appendStored(room.writes[:0], writes), room.ran[:0], room.tasks[:0]
 	c.Joins, c.Deferred = ahead.joins, ahead.deferred
 	for _, t := range ran {

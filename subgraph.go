@@ -161,7 +161,7 @@ func (f *frame) seed(base *journal.Checkpoint) (state, error) {
 			return state{}, err
 		}
 		for _, field := range f.g.fields {
-			if from := t.frame.g.slots[field.name]; f.inherits(field.name) && outer.present[from] {
+			if from := t.frame.g.slots[field.name]; f.inherits(field.name) && outer.present.has(from) {
 				w := t.frame.g.replacement(outer, from, journal.Set)
 				if writes, err = f.g.bind(writes, []Write{w}, false); err != nil {
 					return state{}, err
