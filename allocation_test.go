@@ -31,7 +31,7 @@ func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
 
 func TestAStepSavedInMemoryAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 9, 2300, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
+	allocates(t, loopSteps, 9, 2150, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
 }
 
 func TestASentTaskAllocatesLittle(t *testing.T) {

@@ -104,7 +104,10 @@ func (m *Memory) Read(ctx context.Context, key Key, since Version) (Thread, [][]
 
 // Append implements [Store]. It does not copy the rows.
 func (m *Memory) Append(ctx context.Context, key Key, a Append) (Version, error) {
-	if err := cmp.Or(ctx.Err(), a.Validate()); err != nil {
+	if err := ctx.Err(); err != nil {
+		return Version{}, err
+	}
+	if err := a.Validate(); err != nil {
 		return Version{}, err
 	}
 	m.mu.Lock()

@@ -62,7 +62,10 @@ func (a Append) Validate() error {
 			return invalid("the metadata under %.60q is nested %d deep; flatten it", key, maxJSONDepth)
 		}
 	}
-	return cmp.Or(checkCharges(a.Charges), checkStatus(a.Status))
+	if err := checkCharges(a.Charges); err != nil {
+		return err
+	}
+	return checkStatus(a.Status)
 }
 
 func checkCharges(charges []Charge) error {

@@ -77,7 +77,7 @@ func Convert(from, to any) error {
 
 // Deeper reports whether valid JSON is nested more than limit levels deep.
 func Deeper(data []byte, limit int) bool {
-	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= limit {
+	if len(data) <= limit || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= limit {
 		return false
 	}
 	depth, quoted := 0, false
