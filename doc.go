@@ -11,6 +11,20 @@
 // it is reported. A run that pauses, fails or is killed goes on from there,
 // and repeats nothing that had finished.
 //
-// This package knows nothing of models; packages llm, tool and agent build on
-// it.
+// # In a node
+//
+// A node's context gives it [Interrupt], [Record] and [Emit], and tells it whose
+// run it is in: [Owner], [Claims], [ContextOf] and [Items].
+//
+// # Building on the engine
+//
+// This package knows nothing of models. Packages llm, tool and agent use only
+// what is exported here, so your own kind of paid call or agent can do as they
+// do. An application seldom needs these:
+//
+//   - [Remaining], [Reserve] and [Charge] keep a call within a [Budget].
+//   - [Traced], [Note] and [EmitMessage] show it in traces and streams.
+//   - [RecordLogic], [Forget], [Asked] and [Now] govern what a node does when
+//     it starts again, or is replayed.
+//   - [Halts] picks the errors that must not be handled.
 package weft
