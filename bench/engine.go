@@ -212,7 +212,9 @@ func weftFan(ctx context.Context) (func() error, error) {
 	g.Node("join", func(context.Context, counter) (*weft.Command, error) {
 		return weft.Update(n.Add(int(ran.Swap(0)))), nil
 	})
-	g.Route(weft.Start, func(context.Context, counter) (*weft.Command, error) { return receiver.Send(make([]int, fanOut)...), nil })
+	g.Route(weft.Start, func(context.Context, counter) (*weft.Command, error) {
+		return receiver.Send(make([]int, fanOut)...), nil
+	})
 	g.Edge("work", "join")
 	app, err := g.Compile()
 	return func() error {
