@@ -11,6 +11,9 @@ import (
 	"sync"
 )
 
+// space is what JSON counts as white space.
+const space = " \t\r\n"
+
 type encoder struct {
 	buf bytes.Buffer
 	enc *json.Encoder
@@ -60,7 +63,7 @@ func decode(data []byte, v any, strict bool) error {
 		}
 		return err
 	}
-	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+	if len(bytes.TrimLeft(data[dec.InputOffset():], space)) > 0 {
 		return errors.New("unexpected text after the JSON value")
 	}
 	return nil
@@ -99,7 +102,7 @@ func Deeper(data []byte, limit int) bool {
 
 // First returns the first byte of a JSON value, which tells its type, or 0.
 func First(data []byte) byte {
-	if data = bytes.TrimLeft(data, " \t\r\n"); len(data) > 0 {
+	if data = bytes.TrimLeft(data, space); len(data) > 0 {
 		return data[0]
 	}
 	return 0

@@ -78,7 +78,7 @@ func FuzzDeeperAgreesWithTheDecoder(f *testing.F) {
 }
 
 func FuzzUnmarshalTakesExactlyOneValue(f *testing.F) {
-	for _, seed := range []string{"", " 1\n", "1 2", "{}}", `{"a":`, `"\ud83d"`, "1e999"} {
+	for _, seed := range []string{"", " 1\n", "1 2", "{}}", `{"a":`, `"\ud83d"`, "1e999", "0\v", "0\u00a0"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
