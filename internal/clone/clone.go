@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"unsafe"
 )
 
 // Of returns a copy of v that shares no slice, map or pointer with it, except
@@ -48,9 +49,14 @@ func (c copier) detach(v reflect.Value) {
 	}
 }
 
-func (c copier) detachFields(v reflect.Value, fields []int) {
-	for _, i := range fields {
-		c.detach(v.Field(i))
+// detachFields takes an addressable struct.
+func (c copier) detachFields(v reflect.Value, fields []field) {
+	at := unsafe.Pointer(v.UnsafeAddr())
+	for _, f := range fields {
+		// In a long list most are nil, which reflection takes ten times as long to say.
+		if !f.nilable || *(*unsafe.Pointer)(unsafe.Add(at, f.offset)) != nil {
+			c.detach(v.Field(f.index))
+		}
 	}
 }
 
@@ -77,20 +83,32 @@ func deep(t reflect.Type) bool {
 	case reflect.Array:
 		return deep(t.Elem())
 	}
+	return nilable(t)
+}
+
+// nilable reports whether t is a reference: its first word is a pointer, which is
+// nil when the value is.
+func nilable(t reflect.Type) bool {
 	return slices.Contains([]reflect.Kind{reflect.Slice, reflect.Interface, reflect.Pointer, reflect.Map}, t.Kind())
 }
 
-var knownFields sync.Map // of reflect.Type to []int
+type field struct {
+	index   int
+	offset  uintptr
+	nilable bool
+}
+
+var knownFields sync.Map // of reflect.Type to []field
 
 // deepFields returns the fields of a struct that are deep and can be set.
-func deepFields(t reflect.Type) []int {
+func deepFields(t reflect.Type) []field {
 	if known, ok := knownFields.Load(t); ok {
-		return known.([]int)
+		return known.([]field)
 	}
-	var fields []int
+	var fields []field
 	for f := range t.Fields() {
 		if (f.IsExported() || f.Anonymous && f.Type.Kind() == reflect.Struct) && deep(f.Type) {
-			fields = append(fields, f.Index[0])
+			fields = append(fields, field{f.Index[0], f.Offset, nilable(f.Type)})
 		}
 	}
 	knownFields.Store(t, fields)

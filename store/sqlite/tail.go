@@ -71,6 +71,9 @@ func midRun(a *store.Append) bool {
 // take applies an append by way of the tail, if it belongs there and is not
 // stale. Otherwise it leaves the thread with no rows in the tail.
 func (t *tail) take(c *conn, key store.Key, a *store.Append, stamp int64) (taken bool, err error) {
+	if a.Expect.Rows == 0 { // a log's first rows never go to the tail, so this one has none there
+		return false, nil
+	}
 	if err := t.check(c); err != nil {
 		return false, err
 	}
