@@ -26,12 +26,12 @@ func allocates(t *testing.T, n int, count, bytes float64, work func()) {
 
 func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 3.5, 1000, func() { run(t, app, weft.Update(), nil) })
+	allocates(t, loopSteps, 3.5, 700, func() { run(t, app, weft.Update(), nil) })
 }
 
 func TestAStepSavedInMemoryAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 9, 2150, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
+	allocates(t, loopSteps, 9, 1900, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
 }
 
 func TestASentTaskAllocatesLittle(t *testing.T) {

@@ -134,7 +134,7 @@ func (f *frame) standIn(update *Command, name string) (t *task, err error) {
 	} else if name == "" {
 		name = ran[0]
 	}
-	t = &task{frame: f, name: name, node: f.g.node(name)}
+	t = &task{frame: f, name: name, node: f.g.node(name), desk: new(desk)}
 	if t.node == nil && (name != End || len(update.writes) > 0) {
 		return nil, fail(ErrUnknownNode, "an update cannot stand in for %q; the nodes are %s", name, f.g.nodeList())
 	}

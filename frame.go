@@ -33,8 +33,10 @@ type frame struct {
 	resumed bool
 	// migrated is the state at cp, if that is of an older version. The next
 	// checkpoint stores it whole.
-	migrated journal.Values
-	newTasks slab[task]
+	migrated  journal.Values
+	newTasks  slab[task]
+	newDesks  slab[desk]
+	freeDesks []*desk
 	// newContexts is for routers, which run one at a time.
 	newContexts slab[nodeContext]
 	planner     planner

@@ -173,6 +173,7 @@ func (f *frame) commit(at mark, ran []*task, next state, writes []Write, ahead *
 	}
 	for _, t := range ran {
 		f.reportOutcome(t)
+		f.retire(t)
 	}
 	f.planner.spare = f.tasks
 	f.step, f.state, f.agenda = at.step, next, *ahead
@@ -295,7 +296,7 @@ func (f *frame) reportOutcome(t *task) {
 	t.reported = true
 	e := t.event(EventUpdate)
 	if t.done {
-		e.Update = &Command{writes: slices.Clip(t.writes), targets: slices.Clip(t.targets)}
+		e.Update = &Command{writes: slices.Clone(t.writes), targets: slices.Clip(t.targets)}
 		if f.wants(EventUpdate) {
 			f.report(*e)
 		}

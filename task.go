@@ -31,15 +31,23 @@ type task struct {
 	// memory holds the task's records when it has no log, and may be retried.
 	memory *memory
 
+	// first is the context of the first attempt, which spares an allocation.
+	first nodeContext
+
+	*desk
+}
+
+// desk is the part of a task that only the run loop uses. A node may keep its
+// context, and so its task, for as long as it likes, but the desk passes to
+// another task once the step is committed.
+type desk struct {
 	outcome
 	// due means that the task is to run in this run. unsaved means that its
 	// outcome is not in the log yet, and reported that its events are sent.
 	due, unsaved, reported bool
 	// ended is only set for a listener.
 	ended time.Time
-
-	// These spare an allocation each.
-	first    nodeContext
+	// oneWrite holds the writes of most outcomes.
 	oneWrite [1]Write
 }
 
@@ -62,8 +70,19 @@ type outcome struct {
 
 func (f *frame) newTask(n *node, via journal.Via) *task {
 	t := f.newTasks.take()
+	if last := len(f.freeDesks) - 1; last >= 0 {
+		t.desk, f.freeDesks = f.freeDesks[last], f.freeDesks[:last]
+	} else {
+		t.desk = f.newDesks.take()
+	}
 	t.frame, t.name, t.node, t.via, t.due = f, n.name, n, via, true
 	return t
+}
+
+// retire takes back the desk of a task whose step is over.
+func (f *frame) retire(t *task) {
+	*t.desk = desk{}
+	t.desk, f.freeDesks = nil, append(f.freeDesks, t.desk)
 }
 
 // slab hands out new values from blocks that grow, so that a long loop allocates
