@@ -8,9 +8,9 @@ import (
 )
 
 // readUsual decodes the JSON of a row, reading by hand the entries that
-// appendUsual writes, which halves the time to load a long chat. It reports
-// false if the text is spelled in any other way. Values point into the text,
-// and are not checked: whoever uses one has to decode it anyway.
+// appendUsual writes, which takes a quarter off the load of a long chat. It
+// reports false if the text is spelled in any other way. Values point into the
+// text, and are not checked: whoever uses one has to decode it anyway.
 func readUsual(text []byte) ([]*Entry, bool) {
 	r := usualReader{rest: text, ok: true}
 	entries := make([]*Entry, 0, 4)
