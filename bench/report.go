@@ -20,8 +20,8 @@ type result struct {
 func report(results []result) string {
 	targets := [][]string{{"Workload", "Weft", "Against", "Its figure", "Measured", "Target", "Result"}}
 	others := [][]string{targets[0][:5]}
-	var missed, lost, failed []string
-	judged := 0
+	var lost, failed []string
+	judged, missed := 0, 0
 	for _, res := range results {
 		if res.Failed {
 			failed = append(failed, "`"+res.Workload+"`")
@@ -37,14 +37,14 @@ func report(results []result) string {
 				judged++
 			}
 			if r.missed() {
-				missed = append(missed, r.label())
+				missed++
 			}
 			if r.peerWins() {
 				lost = append(lost, r.label())
 			}
 		}
 	}
-	text := fmt.Sprintf("%s\n- Targets met: %d of %d.\n- Missed: %s.\n- A peer wins: %s.\n", table(targets), judged-len(missed), judged, listed(missed), listed(lost))
+	text := fmt.Sprintf("%s\n- Targets met: %d of %d.\n- A peer wins: %s.\n", table(targets), judged-missed, judged, listed(lost))
 	if len(failed) > 0 {
 		text += "- **Failed to run or gave a wrong result**: " + listed(failed) + ".\n"
 	}

@@ -88,7 +88,7 @@ func TestThePageKeepsItsProseAndOtherWorkloads(t *testing.T) {
 
 	page, err := os.ReadFile(pageFile)
 	must(err)
-	for _, want := range []string{"Before.", "After.", "| kept", "met: 1 of 2", "Missed: fresh", "A peer wins: fresh", "wrong result**: `echo`"} {
+	for _, want := range []string{"Before.", "After.", "| kept", "met: 1 of 2", "**missed**", "A peer wins: fresh", "wrong result**: `echo`"} {
 		if !strings.Contains(string(page), want) || strings.Contains(string(page), "stale") {
 			t.Fatalf("want %q and nothing stale in:\n%s", want, page)
 		}

@@ -81,7 +81,7 @@ func (p *program) printState(thread store.Thread, state *weft.Snapshot[weft.Map]
 func writeTranscript(b *strings.Builder, messages []llm.Message) {
 	for _, m := range messages {
 		if m.Role == llm.RoleTool {
-			fmt.Fprintf(b, "← %s: %s\n", m.Name, excerpt.Line(m.Content, progressWidth))
+			fmt.Fprintf(b, "← %s: %s\n", cmp.Or(m.Name, "tool"), excerpt.Line(m.Content, progressWidth))
 			continue
 		}
 		fmt.Fprintf(b, "\n[%s]\n", cmp.Or(m.Name, string(m.Role)))

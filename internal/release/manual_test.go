@@ -24,6 +24,9 @@ var goSnippet = regexp.MustCompile("(?ms)^```go\r?\n(.*?)^```")
 
 // TestTheManualsGoCompiles type-checks each snippet. One that is not a whole
 // program gets the names that it uses from testdata/context.go.txt.
+// namedFile matches a snippet that is one file of the program in a folder.
+var namedFile = regexp.MustCompile(`^// (\w+)/\w+\.go`)
+
 func TestTheManualsGoCompiles(t *testing.T) {
 	_, files, imports := packages(t)
 	sections := strings.Split(string(expect.Must(os.ReadFile("testdata/context.go.txt"))), "\n// Only in ")
@@ -35,8 +38,13 @@ func TestTheManualsGoCompiles(t *testing.T) {
 				context += "\n" + code
 			}
 		}
+		programs := map[string][]*ast.File{}
 		for _, m := range goSnippet.FindAllStringSubmatch(string(expect.Must(os.ReadFile(page))), -1) {
 			checked++
+			if name := namedFile.FindStringSubmatch(m[1]); name != nil {
+				programs[name[1]] = append(programs[name[1]], expect.Must(parser.ParseFile(files, name[0], m[1], 0)))
+				continue
+			}
 			file, whole, err := parseSnippet(files, context, m[1])
 			if err != nil {
 				t.Errorf("%s: %v, in:\n%s", page, err, m[1])
@@ -49,6 +57,11 @@ func TestTheManualsGoCompiles(t *testing.T) {
 				}
 			}}
 			_, _ = config.Check("snippet", files, []*ast.File{file}, nil) // each error has been reported
+		}
+		for folder, program := range programs {
+			if _, err := (&types.Config{Importer: imports}).Check(folder, files, program, nil); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
 		}
 	}
 	if checked < 50 {
