@@ -34,10 +34,16 @@ func planSchema(assignees []string) json.RawMessage {
 		`"depends_on":{"type":"array","items":{"type":"string"}}}}}}}`, names)
 }
 
+// needs returns a new list of the other subtasks that s depends on. Small models
+// like to have the first depend on itself, and do so again when told.
+func (s Subtask) needs() []string {
+	return slices.DeleteFunc(append([]string{}, s.DependsOn...), func(id string) bool { return id == s.ID })
+}
+
 // write returns the write that makes p the plan, with a list for each DependsOn.
 func (p Plan) write() weft.Write {
 	for i, s := range p.Subtasks {
-		p.Subtasks[i].DependsOn = append([]string{}, s.DependsOn...)
+		p.Subtasks[i].DependsOn = s.needs()
 	}
 	return plannerPlan.Set(p.Subtasks)
 }
@@ -69,7 +75,7 @@ func (p Plan) check(assignees []string, most int) error {
 	for before := 0; len(left) != before; {
 		before = len(left)
 		left = slices.DeleteFunc(left, func(s Subtask) bool {
-			waiting[s.ID] = slices.ContainsFunc(s.DependsOn, func(id string) bool { return waiting[id] })
+			waiting[s.ID] = slices.ContainsFunc(s.needs(), func(id string) bool { return waiting[id] })
 			return !waiting[s.ID]
 		})
 	}

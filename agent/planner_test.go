@@ -53,7 +53,7 @@ func TestABadPlanIsRepairedByAskingAgain(t *testing.T) {
 		"has 4 subtasks":  plan("1 a", "2 a", "3 a", "4 a"),
 		"intern":          plan("1 intern"),
 		"cycle":           plan("1 a 2", "2 a 1"),
-		"never start":     plan("1 a 1"),
+		"never start":     plan("1 a 1", "2 a 3", "3 a 2"),
 		"not in the plan": plan("1 a 9"),
 		"two subtasks":    plan("1 a", "1 a"),
 	} {
@@ -65,6 +65,12 @@ func TestABadPlanIsRepairedByAskingAgain(t *testing.T) {
 	expect.Equal(t, errors.Is(err, llm.ErrExtract), true)
 	_, err = plannerOf(always(plan()), workerOf("a", doer())).Invoke(t.Context(), weft.Update(), nil)
 	expect.Has(t, err, "has no task")
+}
+
+func TestASubtaskThatDependsOnItselfJustRuns(t *testing.T) {
+	values := run(t, plannerOf(llmtest.Script(plan("1 a 1", "2 a 1")), workerOf("a", doer())), agent.Say("go")).Values()
+	expect.Equal(t, fmt.Sprint(values.Plan[0].DependsOn, values.Plan[1].DependsOn), "[] [1]")
+	expect.Equal(t, values.Results["2"].Output, "did 2")
 }
 
 func TestIndependentSubtasksOverlapAndEachSeesOnlyWhatItNeeds(t *testing.T) {
