@@ -104,7 +104,7 @@ func (q *request) decode(v any) error {
 	switch {
 	case !utf8.Valid(q.body):
 		return invalid("the body is not UTF-8; send JSON in that encoding")
-	case tooDeep(q.body):
+	case jsonx.Deeper(q.body, maxNesting):
 		return invalid("the body is nested more than %d levels deep, which is the limit", maxNesting)
 	}
 	return decodeJSON("the body", q.body, v)
@@ -134,26 +134,6 @@ func jsonType(t reflect.Type) string {
 		return "a number"
 	}
 	return "a whole number"
-}
-
-func tooDeep(data []byte) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			if depth++; depth > maxNesting {
-				return true
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return false
 }
 
 // absent reports whether a key of a body was left out, or null.

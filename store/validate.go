@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store/internal/match"
 )
 
@@ -58,7 +59,7 @@ func (a Append) Validate() error {
 			return invalid("the metadata under %.60q is not JSON in UTF-8", key)
 		}
 		// It is stored one level deeper, and must still decode.
-		if len(value) >= maxJSONDepth && !json.Valid(fmt.Appendf(nil, "[%s]", value)) {
+		if jsonx.Deeper(value, maxJSONDepth-1) {
 			return invalid("the metadata under %.60q is nested %d deep; flatten it", key, maxJSONDepth)
 		}
 	}

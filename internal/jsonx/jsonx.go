@@ -78,7 +78,8 @@ func Convert(from, to any) error {
 	return Unmarshal(data, to)
 }
 
-// Deeper reports whether valid JSON is nested more than limit levels deep.
+// Deeper reports whether JSON is nested more than limit levels deep. It does not
+// check the syntax, so it can guard a decoder.
 func Deeper(data []byte, limit int) bool {
 	if len(data) <= limit || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= limit {
 		return false
@@ -88,7 +89,7 @@ func Deeper(data []byte, limit int) bool {
 		switch b := data[i]; {
 		case b == '"':
 			quoted = !quoted
-		case b == '\\':
+		case quoted && b == '\\':
 			i++
 		case quoted:
 		case b == '[' || b == '{':
