@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )

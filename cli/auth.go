@@ -8,8 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/weft/weft/internal/config"
-	"github.com/weft/weft/internal/serverconf"
+	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/internal/textfile"
 	"github.com/weft/weft/server/auth"
 )
@@ -20,7 +19,7 @@ const (
 )
 
 // authSettings returns the server.auth section, with the environment laid over it.
-func authSettings(file *config.File) serverconf.Auth {
+func authSettings(file *config.File) config.Auth {
 	s, env := file.Server().Auth, file.Getenv
 	// Both prefixes work, since a guess that was ignored would leave a check out.
 	either := func(name string) string { return cmp.Or(env("WEFT_JWT_"+name), env("WEFT_OIDC_"+name)) }
@@ -39,7 +38,7 @@ func authSettings(file *config.File) serverconf.Auth {
 }
 
 // authConfig returns how the server verifies tokens, and warns of a short secret.
-func (p *program) authConfig(s serverconf.Auth) (cfg auth.Config, err error) {
+func (p *program) authConfig(s config.Auth) (cfg auth.Config, err error) {
 	cfg = auth.Config{
 		JWTSecret: s.JWTSecret, JWKSURL: s.JWKSURL, Issuer: s.Issuer, Audience: s.Audience,
 		OwnerClaim: s.OwnerClaim, RolesClaim: s.RolesClaim, Claims: s.Claims, Header: s.Header, Cookie: s.Cookie,

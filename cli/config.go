@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 )
 
 // getenv reads the environment that the command was started in. What one

@@ -13,7 +13,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"

@@ -12,7 +12,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/postgres"

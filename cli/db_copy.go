@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/dbcopy"
+	"github.com/weft/weft/cli/internal/dbcopy"
 	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/store/postgres"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/provider"
 	"github.com/weft/weft/store"

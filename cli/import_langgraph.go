@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weft/weft/cli/internal/importer"
 	"github.com/weft/weft/internal/excerpt"
-	"github.com/weft/weft/internal/langgraph"
 )
 
 func (p *program) importLangGraphCommand() *cobra.Command {
-	var opts langgraph.Options
+	var opts importer.Options
 	var owners string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -56,18 +56,18 @@ func readOwners(path string) (map[string]string, error) {
 		return nil, fmt.Errorf("--owners: %w", err)
 	}
 	defer f.Close()
-	owners, err := langgraph.ReadOwners(f)
+	owners, err := importer.ReadOwners(f)
 	if err != nil {
 		return nil, fmt.Errorf("--owners %s: %w", path, err)
 	}
 	return owners, nil
 }
 
-func (p *program) importLangGraph(ctx context.Context, name string, opts langgraph.Options, asJSON bool) error {
+func (p *program) importLangGraph(ctx context.Context, name string, opts importer.Options, asJSON bool) error {
 	if into, err := p.databaseName(); err == nil && sameFile(name, into) {
 		return usagef("the source is also the database to import into; name another with --db")
 	}
-	source, err := langgraph.Open(ctx, name)
+	source, err := importer.Open(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -76,8 +76,8 @@ func (p *program) importLangGraph(ctx context.Context, name string, opts langgra
 	if err != nil {
 		return err
 	}
-	notes := []langgraph.Note{}
-	opts.Note = func(n langgraph.Note) error {
+	notes := []importer.Note{}
+	opts.Note = func(n importer.Note) error {
 		switch {
 		case asJSON:
 			notes = append(notes, n)
@@ -90,7 +90,7 @@ func (p *program) importLangGraph(ctx context.Context, name string, opts langgra
 		return p.printf("%s\n", excerpt.Printable(n.Text))
 	}
 	var shown time.Time
-	opts.Progress = func(s langgraph.Summary) {
+	opts.Progress = func(s importer.Summary) {
 		what, c := "threads", s.Threads
 		if s.Items.Total > 0 {
 			what, c = "items", s.Items
@@ -101,14 +101,14 @@ func (p *program) importLangGraph(ctx context.Context, name string, opts langgra
 		}
 	}
 	p.notef("Importing for the agent %s.", opts.Agent)
-	summary, err := langgraph.Import(ctx, source, db, opts)
+	summary, err := importer.Import(ctx, source, db, opts)
 	if err != nil {
 		return fmt.Errorf("%w\nWhat was imported so far is stored (%s); the same command goes on from there", err, counted(summary.Threads.Imported, "thread"))
 	}
 	if asJSON {
 		return p.printJSON(struct {
-			langgraph.Summary
-			Notes []langgraph.Note `json:"notes"`
+			importer.Summary
+			Notes []importer.Note `json:"notes"`
 		}{summary, notes})
 	}
 	const line = "%s: %d imported, %d unchanged, %d skipped\n"

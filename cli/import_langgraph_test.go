@@ -10,13 +10,13 @@ import (
 	"github.com/weft/weft/internal/pgtest"
 )
 
-const langGraphFile = "../internal/langgraph/testdata/sqlite.db"
+const langGraphFile = "internal/importer/testdata/sqlite.db"
 
 func TestAThreadFromEachSaverContinues(t *testing.T) {
 	for saver, open := range map[string]func(t *testing.T) string{
 		"sqlite": func(*testing.T) string { return langGraphFile },
 		"postgres": func(t *testing.T) string {
-			dump, err := os.ReadFile("../internal/langgraph/testdata/postgres.sql")
+			dump, err := os.ReadFile("internal/importer/testdata/postgres.sql")
 			if err != nil {
 				t.Fatal(err)
 			}

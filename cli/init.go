@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 )
 
 func (p *program) initCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/store"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/weft/weft/cli"
-	"github.com/weft/weft/internal/demo"
+	"github.com/weft/weft/cli/internal/demo"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 )

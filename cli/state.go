@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/cli/internal/importer"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/langgraph"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
@@ -50,7 +50,7 @@ func withLogged(state, logged weft.Map) weft.Map {
 	all := maps.Clone(logged)
 	maps.Copy(all, state)
 	for name, value := range logged {
-		own, setAside := strings.CutPrefix(name, langgraph.MisfitPrefix)
+		own, setAside := strings.CutPrefix(name, importer.MisfitPrefix)
 		_, written := logged[own]
 		if _, declared := state[name]; setAside && !written && !declared {
 			all[own] = value

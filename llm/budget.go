@@ -123,9 +123,12 @@ func worstInputCost(price *Price, input int) float64 {
 // billed returns a call's usage as the ledger counts it.
 func billed(info Info, u Usage) store.Usage {
 	out := store.Usage{Calls: 1, InputTokens: int64(u.InputTokens), OutputTokens: int64(u.OutputTokens)}
-	if info.Price == nil {
+	switch {
+	case u.Cost > 0:
+		out.Cost = u.Cost
+	case info.Price == nil:
 		out.Unpriced = 1
-	} else {
+	default:
 		out.Cost = info.Price.Cost(u)
 	}
 	return out

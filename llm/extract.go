@@ -13,9 +13,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/excerpt"
-	"github.com/weft/weft/internal/jsonfind"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
+	"github.com/weft/weft/llm/internal/jsonfind"
 )
 
 // ExtractOptions are the settings of [Extract]. All are optional.

@@ -141,4 +141,7 @@ type Usage struct {
 	// OutputTokens includes ReasoningTokens.
 	OutputTokens    int `json:"out,omitempty"`
 	ReasoningTokens int `json:"reasoning,omitempty"`
+	// Cost is what the provider says that it charged, in US dollars, or 0 if it
+	// does not say. It takes the place of the model's Price.
+	Cost float64 `json:"cost,omitempty"`
 }

@@ -1,4 +1,5 @@
-module github.com/weft/weft/compat/sdk
+// The path lies under llm, so that the tests may use its internal packages.
+module github.com/weft/weft/llm/sdkcompat
 
 go 1.26.0
 

@@ -13,8 +13,8 @@ import (
 	openaisdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/responses"
 
-	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver/drivertest"
 	"github.com/weft/weft/llm/provider"
 )
 

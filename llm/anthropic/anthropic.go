@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft/weft/internal/catalog"
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/catalog"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 // Model is an [llm.Model]. It is safe for concurrent use.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/anthropic"
+	"github.com/weft/weft/llm/internal/driver/drivertest"
 )
 
 var (

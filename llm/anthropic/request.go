@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 type request struct {

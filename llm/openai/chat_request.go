@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 type chatRequest struct {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver/drivertest"
 	"github.com/weft/weft/llm/openai"
 )
 

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 // chatChunk is a chunk of a stream, or a whole completion.

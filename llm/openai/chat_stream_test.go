@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"testing"
 
-	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver/drivertest"
 	"github.com/weft/weft/llm/openai"
 )
 

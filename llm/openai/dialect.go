@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 // dialect is how one model on one server departs from the common protocol.

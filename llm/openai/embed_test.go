@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver/drivertest"
 	"github.com/weft/weft/llm/openai"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft/weft/internal/catalog"
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/catalog"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 const defaultBaseURL = "https://api.openai.com/v1"

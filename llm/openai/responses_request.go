@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 type responsesRequest struct {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 type responsesEvent struct {

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/weft/weft/internal/driver/drivertest"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/driver/drivertest"
 )
 
 func openResponses(t testing.TB, wire *drivertest.Wire) llm.Model {

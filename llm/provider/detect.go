@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 // DetectFromEnv picks a model when none is named: a cheap one of the first

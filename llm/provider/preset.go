@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/llm/internal/driver"
 )
 
 // preset is where a provider is. How it behaves is in the drivers.

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weft/weft/internal/catalog"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/anthropic"
+	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/openai"
 )
 

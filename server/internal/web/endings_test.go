@@ -6,8 +6,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/demo"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/web/browsertest"
@@ -18,7 +18,7 @@ func TestStopsAndErrorsAreShownForWhatTheyAre(t *testing.T) {
 	model := llmtest.Script(llmtest.Reply{Text: "Once upon a time", Wait: make(chan struct{})}, llmtest.Fail(errors.New("the key is wrong")), llmtest.Say("Recovered."))
 	cfg := serving(t, agent.Config{Model: model})
 	cfg.Default = "assistant"
-	cfg.Graphs["demo"] = serving(t, agent.Config{Model: demo.New()}).Graphs["assistant"]
+	cfg.Graphs["demo"] = serving(t, agent.Config{Model: parrot().SetInfo(llm.Info{Provider: "demo"})}).Graphs["assistant"]
 	cfg.Graphs["frugal"] = serving(t, agent.Config{Model: parrot(), Budget: weft.Budget{Tokens: 1}}).Graphs["assistant"]
 	page := browsertest.Start(t, cfg).Open(browsertest.Visit{Owner: "alice"})
 	say(page, "a story")

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/demo"
 	"github.com/weft/weft/server"
 	"github.com/weft/weft/store/sqlite"
 )
@@ -23,7 +22,7 @@ func withoutStudio(tb testing.TB) func(route, body string, status int) *httptest
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = db.Close() })
-	cfg := serving(tb, agent.Config{Model: demo.New()})
+	cfg := serving(tb, agent.Config{Model: parrot()})
 	cfg.Store, cfg.NoStudio = db, true
 	api, err := server.New(tb.Context(), cfg)
 	if err != nil {

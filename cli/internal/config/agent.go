@@ -1,0 +1,227 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/agent"
+	"github.com/weft/weft/cli/internal/builtin"
+	"github.com/weft/weft/llm"
+	"github.com/weft/weft/tool"
+)
+
+func (rt *Runtime) agent(ctx context.Context, name string) (*Agent, error) {
+	return rt.agents.get(ctx, name, func() (*Agent, error) {
+		spec := rt.file.doc.Agents[name]
+		b := &builder{rt, &Agent{Name: name, Description: spec.Description, RecursionLimit: spec.RecursionLimit}}
+		var err error
+		switch {
+		case spec.Kind == kindSwarm || len(spec.Handoffs) > 0:
+			b.built.App, err = b.swarm(ctx, name, spec)
+		case spec.Kind == kindLoop:
+			b.built.App, err = b.loop(ctx, name, spec)
+		default:
+			b.built.App, err = b.team(ctx, name, spec)
+		}
+		if err != nil {
+			return nil, rt.file.at("agents."+name, err)
+		}
+		slices.Sort(b.built.Tools)
+		b.built.Tools = slices.Compact(b.built.Tools)
+		return b.built, nil
+	})
+}
+
+// builder builds one agent, and notes the tools and models that it comes to use.
+type builder struct {
+	rt    *Runtime
+	built *Agent
+}
+
+func (b *builder) note(tools []string, models []llm.Info) {
+	b.built.Tools = append(b.built.Tools, tools...)
+	for _, info := range models {
+		if !slices.ContainsFunc(b.built.Models, func(i llm.Info) bool {
+			return i.String() == info.String() && (i.Price == nil) == (info.Price == nil)
+		}) {
+			b.built.Models = append(b.built.Models, info)
+		}
+	}
+}
+
+func (b *builder) model(name string) (llm.Model, error) {
+	model, infos, err := b.rt.model(name)
+	b.note(nil, infos)
+	return model, err
+}
+
+func (b *builder) worker(ctx context.Context, name string) (agent.Worker, error) {
+	a, err := b.rt.agent(ctx, name)
+	if err != nil {
+		return agent.Worker{}, err
+	}
+	b.note(a.Tools, a.Models)
+	return agent.Worker{Name: name, Description: a.Description, Agent: a.App}, nil
+}
+
+func (s *agentSpec) prompt() string {
+	return strings.TrimSpace(strings.TrimSpace(s.Instructions) + "\n\n" + s.ExtraInstructions)
+}
+
+// toolNames lists what the agent is given as tools, each once.
+func (s *agentSpec) toolNames() []string {
+	all := slices.Concat(s.Tools, s.ExtraTools)
+	if s.Memory.Facts {
+		all = append(all, "remember", "recall")
+	}
+	var names []string
+	for _, name := range all {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// usesMCP reports whether the agent has tools that only a connection can list.
+func (f *File) usesMCP(spec agentSpec) bool {
+	return slices.ContainsFunc(spec.toolNames(), func(name string) bool {
+		_, ok := f.doc.MCPServers[name]
+		return ok
+	})
+}
+
+func (b *builder) tools(ctx context.Context, spec agentSpec) ([]*tool.Tool, error) {
+	agents := b.rt.file.doc.Agents
+	var tools []*tool.Tool
+	for _, name := range spec.toolNames() {
+		if _, isAgent := agents[name]; !isAgent {
+			set, err := b.rt.toolset(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			tools = append(tools, set...)
+			continue
+		}
+		w, err := b.worker(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		t, err := w.Tool()
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, t)
+	}
+	for _, name := range spec.Handoffs {
+		tools = append(tools, agent.Handoff(name, agents[name].Description))
+	}
+	return tools, nil
+}
+
+func (b *builder) loop(ctx context.Context, name string, spec agentSpec) (_ weft.Compiled, err error) {
+	cfg := agent.Config{Name: name, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget), MaxRepeats: spec.MaxRepeats}
+	if cfg.Model, err = b.model(spec.Model); err != nil {
+		return nil, err
+	}
+	if cfg.Tools, err = b.tools(ctx, spec); err != nil {
+		return nil, err
+	}
+	if b.rt.isOutline() {
+		cfg.Tools = b.rt.asOffered(name, spec, cfg.Tools)
+	}
+	for _, t := range cfg.Tools {
+		b.built.Tools = append(b.built.Tools, t.Name)
+	}
+	if spec.Date {
+		cfg.InstructionsFunc = builtin.Today
+	}
+	if s := spec.Memory.Summary; s.on() {
+		opts := &agent.SummaryOptions{Threshold: s.Threshold, Keep: s.Keep}
+		if s.Model != "" {
+			if opts.Model, err = b.model(s.Model); err != nil {
+				return nil, err
+			}
+		}
+		cfg.Middleware = append(cfg.Middleware, agent.Summary(opts))
+	}
+	rules, err := b.rt.rules(name, spec, cfg.Tools)
+	if err != nil {
+		return nil, err
+	}
+	if len(rules) > 0 {
+		cfg.Middleware = append(cfg.Middleware, agent.Approval(rules...))
+	}
+	if spec.verdict {
+		cfg.Middleware = append(cfg.Middleware, builtin.Verdict())
+	}
+	if name == assistant || slices.ContainsFunc(spec.toolNames(), builtin.IsSearch) {
+		return builtin.NewSearcher(cfg)
+	}
+	return agent.New(cfg)
+}
+
+// team builds a supervisor or a planner.
+func (b *builder) team(ctx context.Context, name string, spec agentSpec) (weft.Compiled, error) {
+	model, err := b.model(spec.Model)
+	if err != nil {
+		return nil, err
+	}
+	workers := make([]agent.Worker, len(spec.Workers))
+	for i, worker := range spec.Workers {
+		if workers[i], err = b.worker(ctx, worker); err != nil {
+			return nil, err
+		}
+	}
+	if spec.Kind == kindPlanner {
+		return agent.NewPlanner(agent.PlannerConfig{
+			Name: name, Workers: workers, Model: model, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget),
+			MaxSubtasks: spec.MaxSubtasks, ApprovePlan: spec.ApprovePlan, ContextTokens: spec.ContextTokens,
+		})
+	}
+	return agent.NewSupervisor(agent.SupervisorConfig{
+		Name: name, Workers: workers, Model: model, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget),
+		MaxHandoffs: cmp.Or(b.rt.opts.MaxHandoffs, spec.MaxHandoffs), ContextTokens: spec.ContextTokens,
+	})
+}
+
+// swarm builds a swarm, or a loop with handoffs, which is the swarm of all whom
+// it can reach.
+func (b *builder) swarm(ctx context.Context, name string, spec agentSpec) (weft.Compiled, error) {
+	cfg := agent.SwarmConfig{Name: name, Budget: weft.Budget(spec.Budget)}
+	for _, member := range b.rt.file.members(name) {
+		m := b.rt.file.doc.Agents[member]
+		if m.Handoffs == nil && slices.Contains(spec.Workers, member) {
+			m.Handoffs = slices.DeleteFunc(slices.Clone(spec.Workers), func(other string) bool { return other == member })
+		}
+		app, err := b.loop(ctx, member, m)
+		if err != nil {
+			return nil, b.rt.file.at("agents."+member, err)
+		}
+		cfg.Workers = append(cfg.Workers, agent.Worker{Name: member, Description: m.Description, Agent: app})
+	}
+	return agent.NewSwarm(cfg)
+}
+
+// members lists the loops that share an agent's conversation, starting with the
+// one that opens it. A loop without handoffs is its own only member.
+func (f *File) members(name string) []string {
+	var members []string
+	switch spec := f.doc.Agents[name]; spec.Kind {
+	case kindLoop:
+		members = []string{name}
+	case kindSwarm:
+		members = slices.Clone(spec.Workers)
+	}
+	for i := 0; i < len(members); i++ {
+		for _, next := range f.doc.Agents[members[i]].Handoffs {
+			if !slices.Contains(members, next) {
+				members = append(members, next)
+			}
+		}
+	}
+	return members
+}

@@ -1,0 +1,41 @@
+package config
+
+import "github.com/weft/weft/cli/internal/builtin"
+
+const assistant = "assistant"
+
+// builtinAgents are what a file's agents are decoded over.
+func builtinAgents() map[string]agentSpec {
+	return map[string]agentSpec{
+		assistant: {
+			Kind: kindLoop, Description: "Answers questions, with search, a calculator and memory, and cites its sources.",
+			Instructions: builtin.Assistant, Date: true,
+			Tools:  []string{"web_search", "calculator", "search_docs", "read_page", "weather"},
+			Memory: memorySpec{Summary: &summarySpec{}, Facts: true},
+		},
+		"team": {
+			Kind: kindSupervisor, Description: "A supervisor that has a topic researched and written up.",
+			Workers: []string{"researcher", "writer"},
+		},
+		"researcher": {
+			Kind: kindLoop, Hidden: true, Description: "Finds facts and their sources, on the web and in the documents.",
+			Instructions: builtin.Researcher, Date: true, Tools: []string{"web_search", "search_docs", "read_page"},
+		},
+		"writer": {
+			Kind: kindLoop, Hidden: true, Description: "Writes the final text from what was found.",
+			Instructions: builtin.Writer,
+		},
+		"planner": {
+			Kind: kindPlanner, Description: "Splits a task into coding and writing subtasks, runs them and reports.",
+			Workers: []string{"code_agent", "writing_agent"},
+		},
+		"code_agent": {
+			Kind: kindLoop, Hidden: true, Description: "Writes Python code, runs it and fixes it.",
+			Instructions: builtin.Coder, Tools: []string{"run_python"}, verdict: true,
+		},
+		"writing_agent": {
+			Kind: kindLoop, Hidden: true, Description: "Writes documentation and other text.",
+			Instructions: builtin.Documenter,
+		},
+	}
+}
