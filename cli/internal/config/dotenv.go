@@ -10,7 +10,7 @@ import (
 
 var (
 	assignment = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][A-Za-z0-9_.-]*)[ \t]*=`)
-	reference  = regexp.MustCompile(`\\\$|\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}$]*))?\}`)
+	reference  = regexp.MustCompile(`\\\$|\$\{([A-Za-z_]\w*)(?::-([^}$]*))?\}|\B\$([A-Za-z_]\w+)`)
 	// bareName is how Docker's files say that a variable comes from outside.
 	bareName = regexp.MustCompile(`^(export +)?[A-Z_]+ *$`)
 	comment  = regexp.MustCompile(`[\s\p{Zs}]#`)
@@ -21,8 +21,15 @@ var (
 func parseDotenv(text string, environ func(string) string) (map[string]string, []strictyaml.Mistake) {
 	vars, total := map[string]string{}, 0
 	var mistakes []strictyaml.Mistake
+	unbraced := "" // a variable that is set, and that the last value names as $NAME
 	expand := func(ref string) string {
 		m := reference.FindStringSubmatch(ref)
+		if m[3] != "" {
+			if cmp.Or(environ(m[3]), vars[m[3]]) != "" {
+				unbraced = m[3]
+			}
+			return ref
+		}
 		if m[1] == "" {
 			return "$"
 		}
@@ -80,7 +87,10 @@ func parseDotenv(text string, environ func(string) string) (map[string]string, [
 			fail("the ${…} references add up to more than 256 KiB; write the values out")
 			return vars, mistakes
 		}
-		vars[name] = value
+		if unbraced != "" && environ(name) == "" {
+			fail("this variable would not be replaced; write ${" + unbraced + `}, or \$ for a plain $`)
+		}
+		vars[name], unbraced = value, ""
 	}
 	return vars, mistakes
 }

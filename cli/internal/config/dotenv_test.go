@@ -17,6 +17,8 @@ EMPTY= # nothing
 PASSWORD=pa$WORD$1
 SINGLE='${PLAIN} \n # "'
 DOUBLE="${PLAIN}\t\"${REAL}\" \${PLAIN} ${NONE:-c}" # comment
+DOLLAR=\$PLAIN $UNSET
+REAL=$REAL:more
 PEM="one
 two"
 WINDOWS=C:\new\table
@@ -25,6 +27,7 @@ PLAIN=last`
 func TestDotenvSyntax(t *testing.T) {
 	got, mistakes := parseDotenv(sampleDotenv, env{"REAL": "r"}.get)
 	want := map[string]string{
+		"DOLLAR": "$PLAIN $UNSET", "REAL": "$REAL:more",
 		"PLAIN": "last", "HASH": "a#b", "EMPTY": "", "PASSWORD": "pa$WORD$1", "SINGLE": `${PLAIN} \n # "`,
 		"DOUBLE": "a b\t\"r\" ${PLAIN} c", "PEM": "one\ntwo", "WINDOWS": `C:\new\table`,
 	}
@@ -36,6 +39,7 @@ func TestDotenvSyntax(t *testing.T) {
 func TestDotenvMistakesShowNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"A=\"1\n2\"\n" + secret:                      ".env:3: this line is not NAME=value",
+		"KEY=" + secret + "\nB=Bearer $KEY":          ".env:2: this variable would not be replaced; write ${KEY}",
 		"A＝" + secret:                                ".env:1: this line has a full-width",
 		"\nA=\"" + secret:                            ".env:2: the value's quote is never closed",
 		"A='a'" + secret:                             ".env:1: there is text after",

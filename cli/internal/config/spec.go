@@ -68,7 +68,7 @@ type backendSpec struct {
 
 type docsSpec struct {
 	Folder      string `yaml:"folder" is:"path,short" doc:"A folder of text and Markdown files. The default is Weft's manual."`
-	Description string `yaml:"description" doc:"Tells the model what the documents are about."`
+	Description string `yaml:"description" is:"prose" doc:"Tells the model what the documents are about."`
 	MaxResults  int    `yaml:"max_results" doc:"The default is 5."`
 	PerOwner    bool   `yaml:"per_owner" doc:"Each user searches only the subfolder of their name. Otherwise every user sees everything."`
 }
@@ -91,7 +91,7 @@ type weatherSpec struct {
 
 type sqlSpec struct {
 	DSN            string        `yaml:"dsn" is:"required,short" doc:"A postgres:// URL, or the path of a SQLite file."`
-	Description    string        `yaml:"description" doc:"Tells the model what the data means."`
+	Description    string        `yaml:"description" is:"prose" doc:"Tells the model what the data means."`
 	MaxRows        int           `yaml:"max_rows" doc:"The default is 100."`
 	MaxCell        int           `yaml:"max_cell" is:"bytes" doc:"The most shown of one value. The default is 1000 bytes."`
 	Timeout        time.Duration `yaml:"timeout" doc:"The default is 10s."`
@@ -113,10 +113,10 @@ type pythonSpec struct {
 }
 
 type endpointSpec struct {
-	Description string            `yaml:"description" is:"required" doc:"Tells the model what the tool does."`
+	Description string            `yaml:"description" is:"required,prose" doc:"Tells the model what the tool does."`
 	URL         string            `yaml:"url" is:"required" doc:"May have {placeholders}, which take the arguments of those names."`
 	Method      string            `yaml:"method" enum:"GET,POST,PUT,PATCH,DELETE" doc:"The default is GET."`
-	Parameters  map[string]any    `yaml:"parameters" doc:"The JSON Schema of the arguments. The default is a string for each placeholder."`
+	Parameters  map[string]any    `yaml:"parameters" is:"prose" doc:"The JSON Schema of the arguments. The default is a string for each placeholder."`
 	Headers     map[string]string `yaml:"headers" doc:"Sent with every request."`
 	OwnerHeader string            `yaml:"owner_header" doc:"A header that carries the user's name."`
 	Idempotent  bool              `yaml:"idempotent" doc:"A POST or PATCH is safe to repeat after a crash."`
@@ -148,11 +148,11 @@ const (
 // agentSpec has the keys of every kind. A for tag lists the kinds that take one.
 type agentSpec struct {
 	Kind              string         `yaml:"kind" enum:"loop,supervisor,planner,swarm" doc:"The default is loop: a model with tools."`
-	Description       string         `yaml:"description" doc:"What the agent is for. Whoever hands it work reads this."`
+	Description       string         `yaml:"description" is:"prose" doc:"What the agent is for. Whoever hands it work reads this."`
 	Hidden            bool           `yaml:"hidden" doc:"It only works for other agents, and users cannot run it."`
 	Model             string         `yaml:"model" for:"loop,supervisor,planner" doc:"In place of the default model."`
-	Instructions      string         `yaml:"instructions" for:"loop,supervisor,planner" doc:"The system prompt. For a supervisor or planner it adds to the built-in one."`
-	ExtraInstructions string         `yaml:"extra_instructions" for:"loop,supervisor,planner" doc:"Follows instructions, so a built-in agent keeps its own."`
+	Instructions      string         `yaml:"instructions" is:"prose" for:"loop,supervisor,planner" doc:"The system prompt. For a supervisor or planner it adds to the built-in one."`
+	ExtraInstructions string         `yaml:"extra_instructions" is:"prose" for:"loop,supervisor,planner" doc:"Follows instructions, so a built-in agent keeps its own."`
 	Date              bool           `yaml:"date" for:"loop" doc:"Tells the model today's date."`
 	Tools             []string       `yaml:"tools" for:"loop" doc:"Built-in tools, endpoints, MCP servers and other agents."`
 	ExtraTools        []string       `yaml:"extra_tools" for:"loop" doc:"Adds to tools, so a built-in agent keeps its own."`
@@ -190,7 +190,7 @@ type approvalSpec struct {
 	Tool    string        `yaml:"tool" is:"required" doc:"The tool's name, as the model sees it."`
 	Confirm bool          `yaml:"confirm" doc:"Asks before the tool runs."`
 	Review  bool          `yaml:"review" doc:"Asks before the model sees the result."`
-	When    string        `yaml:"when" doc:"Asks only if this holds, such as args.amount > 100."`
+	When    string        `yaml:"when" is:"prose" doc:"Asks only if this holds, such as args.amount > 100."`
 	Expires time.Duration `yaml:"expires" doc:"How long a request stays open before it counts as rejected."`
 	Role    string        `yaml:"role" doc:"The role that a person needs to decide, on the server."`
 }

@@ -8,6 +8,7 @@
 //	required  the key must be there
 //	short     a scalar in place of the struct sets this field
 //	path      the value goes through Options.Path
+//	prose     the value is text for a model, where $NAME is no mistake
 //	bytes     the number may have a unit, such as MiB, as under any key that ends in _bytes
 //	zero      the number may be 0; otherwise it must be positive
 package strictyaml
@@ -40,6 +41,7 @@ type field struct {
 	key, doc                           string
 	enum                               []string
 	required, short, path, bytes, zero bool
+	prose                              bool
 }
 
 func fieldsOf(t reflect.Type) []field {
@@ -54,6 +56,7 @@ func fieldsOf(t reflect.Type) []field {
 			index: sf.Index, typ: sf.Type, key: key, doc: sf.Tag.Get("doc"),
 			required: slices.Contains(is, "required"), short: slices.Contains(is, "short"), path: slices.Contains(is, "path"),
 			bytes: slices.Contains(is, "bytes") || strings.HasSuffix(key, "_bytes"), zero: slices.Contains(is, "zero"),
+			prose: slices.Contains(is, "prose"),
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.enum = strings.Split(enum, ",")
@@ -138,7 +141,7 @@ func (d *decoder) value(n *node, v reflect.Value, path string, f field) {
 	case t.Kind() == reflect.Slice:
 		d.list(n, v, path, f)
 	case t.Kind() == reflect.Interface:
-		d.untyped(n, v, path)
+		d.untyped(n, v, path, field{prose: f.prose})
 	case n.kind == null:
 		d.fail(path, "this has no value; write %s, or remove the key", expected(t, f))
 	case n.kind == mapping && t.Kind() == reflect.String:
@@ -146,7 +149,7 @@ func (d *decoder) value(n *node, v reflect.Value, path string, f field) {
 	case n.kind != scalar:
 		d.mismatch(n, path, expected(t, f))
 	default:
-		if text, ok := d.expand(n.text, path); ok {
+		if text, ok := d.expand(n.text, path, f); ok {
 			d.scalar(text, v, path, f)
 		}
 	}
@@ -240,22 +243,23 @@ func (d *decoder) list(n *node, v reflect.Value, path string, f field) {
 	f.required = true // an item cannot be empty
 	for i, item := range n.items {
 		d.value(item, v.Index(i), d.enterItem(path, i, item), f)
+		f.prose = f.prose || shellFlag.MatchString(item.text)
 	}
 }
 
 // untyped decodes into any, as JSON would.
-func (d *decoder) untyped(n *node, v reflect.Value, path string) {
+func (d *decoder) untyped(n *node, v reflect.Value, path string, f field) {
 	switch n.kind {
 	case mapping:
 		m := reflect.New(reflect.TypeFor[map[string]any]()).Elem()
-		d.entries(n, m, path, field{})
+		d.entries(n, m, path, f)
 		v.Set(m)
 	case list:
 		items := reflect.New(reflect.TypeFor[[]any]()).Elem()
-		d.list(n, items, path, field{})
+		d.list(n, items, path, f)
 		v.Set(items)
 	case scalar:
-		if text, _ := d.expand(n.text, path); n.plain && text == n.text {
+		if text, _ := d.expand(n.text, path, f); n.plain && text == n.text {
 			v.Set(reflect.ValueOf(literal(text)))
 		} else {
 			v.Set(reflect.ValueOf(text))

@@ -1,7 +1,6 @@
 package strictyaml
 
 import (
-	"cmp"
 	"encoding/json"
 	"math"
 	"reflect"
@@ -13,42 +12,9 @@ import (
 )
 
 var (
-	reference  = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^{}]*)?\}|\$\{`)
 	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 	withUnit   = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([A-Za-z]+)$`)
 )
-
-// expand replaces the references in a scalar. It runs after parsing, and once,
-// so a variable's value is never read as YAML or as another reference.
-func (d *decoder) expand(text, path string) (string, bool) {
-	before := len(d.mistakes) + len(d.unset)
-	text = reference.ReplaceAllStringFunc(text, func(ref string) string {
-		m := reference.FindStringSubmatch(ref)
-		name, fallback := m[1], m[2]
-		switch {
-		case ref == "$${":
-			return "${"
-		case name == "":
-			d.fail(path, "a ${ starts no reference; write ${NAME} or ${NAME:-default}, or $${ for the characters themselves")
-			return ""
-		}
-		value := d.Getenv(name)
-		if value == "" && fallback == "" {
-			d.unset = append(d.unset, d.Mistake(path, "the variable %s is not set; set it in the environment or in .env, or give a default with ${%[1]s:-value}", shown(name)))
-		}
-		if d.substituted += len(value); d.substituted > maxBytes {
-			d.fail(path, "references bring in more than %d MiB; use fewer", maxBytes>>20)
-			return ""
-		}
-		if value != "" {
-			at := d.places[path]
-			at.variable = name
-			d.places[path], d.secrets[value] = at, name
-		}
-		return cmp.Or(value, strings.TrimPrefix(fallback, ":-"))
-	})
-	return text, len(d.mistakes)+len(d.unset) == before
-}
 
 func isDuration(t reflect.Type) bool { return t == reflect.TypeFor[time.Duration]() }
 
