@@ -44,7 +44,7 @@ func (db *DB) inspect(c *conn) (version int, err error) {
 	case err != nil:
 		return 0, err
 	case release < 13:
-		return 0, fmt.Errorf("the server is PostgreSQL %d; upgrade it to 13 or later", release)
+		return 0, fmt.Errorf("the server is PostgreSQL %d; upgrade it to 15 or later", release)
 	case encoding != "UTF8":
 		return 0, fmt.Errorf("the database's encoding is %s; create one with createdb --encoding UTF8 --template template0", encoding)
 	case !plain:

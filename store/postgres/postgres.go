@@ -1,5 +1,5 @@
 // Package postgres is the [store.Store] that many machines can share: one
-// schema of a PostgreSQL database, version 13 or later.
+// schema of a PostgreSQL database, version 15 or later.
 //
 // It keeps no state in a session, so it works behind a pooler in transaction
 // mode. A call that loses its connection waits for the database and goes on. A
