@@ -19,6 +19,7 @@ import (
 type Model struct {
 	info        llm.Info
 	traits      traits
+	schema      driver.SchemaForm
 	endpoint    *driver.Endpoint
 	temperature *float64
 	reasoning   llm.Effort
@@ -54,7 +55,8 @@ func New(model string, opts *llm.ModelOptions) (*Model, error) {
 			Provider: c.Provider, Name: c.Model, Price: cmp.Or(c.Price, price),
 			MaxTokens: cmp.Or(c.MaxTokens, most, t.maxTokens), Format: t.format,
 		},
-		traits: t, endpoint: endpoint, temperature: c.Temperature, reasoning: c.Reasoning, cache: !c.NoCache,
+		traits: t, schema: driver.SchemaFormOf(c.Model),
+		endpoint: endpoint, temperature: c.Temperature, reasoning: c.Reasoning, cache: !c.NoCache,
 	}, nil
 }
 

@@ -92,7 +92,7 @@ var rules = driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, Cal
 func (m *Model) request(req *llm.Request) *request {
 	r := &request{Model: m.info.Name, MaxTokens: cmp.Or(req.MaxTokens, m.info.MaxTokens), Stream: true}
 	for _, spec := range req.Tools {
-		r.Tools = append(r.Tools, tool{Name: spec.Name, Description: spec.Description, Schema: driver.Parameters(spec)})
+		r.Tools = append(r.Tools, tool{Name: spec.Name, Description: spec.Description, Schema: m.schema.Parameters(spec)})
 	}
 	messages := req.Messages
 	forced := len(r.Tools) > 0 && driver.Forced(req.ToolChoice)

@@ -128,7 +128,7 @@ func (r *chatRequest) setTools(req *llm.Request, d dialect) (inWords bool) {
 	alone := named && (d.noForcedChoice || d.noNamedChoice)
 	for _, tool := range req.Tools {
 		if !alone || tool.Name == string(choice) {
-			r.Tools = append(r.Tools, chatTool{"function", function{tool.Name, tool.Description, driver.Parameters(tool)}})
+			r.Tools = append(r.Tools, chatTool{"function", function{tool.Name, tool.Description, d.schema.Parameters(tool)}})
 		}
 	}
 	switch {

@@ -13,6 +13,7 @@ type dialect struct {
 	name   string
 	rules  driver.Rules
 	format llm.FormatMode
+	schema driver.SchemaForm
 
 	completionTokens bool // The limit is max_completion_tokens, not max_tokens.
 	noTemperature    bool
@@ -86,6 +87,7 @@ func dialectOf(c *driver.Config) dialect {
 		name:           strings.TrimSuffix(c.Provider, "-cn"),
 		rules:          driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, CallID: shortID, Trusted: c.Provider},
 		format:         llm.FormatSchema,
+		schema:         driver.SchemaFormOf(c.Model),
 		reasoningField: fieldReasoningContent,
 		effort:         func(r *chatRequest, effort llm.Effort) { r.ReasoningEffort = effort },
 		embedBatch:     64,

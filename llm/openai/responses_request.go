@@ -86,7 +86,7 @@ func (m *Model) responsesRequest(req *llm.Request) *responsesRequest {
 		r.Text = map[string]responsesFormat{"format": {Type: "json_object"}}
 	}
 	for _, tool := range req.Tools {
-		r.Tools = append(r.Tools, responsesTool{Type: "function", function: function{tool.Name, tool.Description, driver.Parameters(tool)}})
+		r.Tools = append(r.Tools, responsesTool{Type: "function", function: function{tool.Name, tool.Description, m.dialect.schema.Parameters(tool)}})
 	}
 	if choice := req.ToolChoice; choice != "" && len(r.Tools) > 0 {
 		if r.ToolChoice = choice; driver.Forced(choice) && choice != llm.ToolsRequired {
