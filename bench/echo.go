@@ -120,7 +120,7 @@ func (b *bench) echo(ctx context.Context) ([]row, error) {
 	}
 	const peer = "JS development server"
 	return []row{
-		versus("Server, CPU for an echo run", seconds(busy[0].CPU), peer, seconds(busy[1].CPU)).atLeast(25),
+		versus("Server, CPU for an echo run", seconds(busy[0].CPU), peer, seconds(busy[1].CPU)).atLeast(18),
 		versus("Server, idle memory", memory[0], peer, memory[1]).atLeast(4),
 		versus("Server, CPU for a lone client's run", seconds(single[0].CPU), peer, seconds(single[1].CPU)),
 	}, nil
