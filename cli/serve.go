@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -55,8 +54,7 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	if err != nil {
 		return err
 	}
-	ownProcess := p.signals != nil
-	if ownProcess {
+	if ownProcess := p.signals != nil; ownProcess {
 		tuneDefaultTransport()
 	}
 	settings := file.Server()
@@ -116,9 +114,6 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 		who = "to one local user, without auth"
 	}
 	p.notef("Serving %s at http://%s %s", strings.Join(slices.Sorted(maps.Keys(cfg.Graphs)), ", "), listener.Addr(), who)
-	if ownProcess {
-		defer paceGC(os.Getenv)()
-	}
 	return listen(ctx, listener, api, cfg.Logger, drain)
 }
 
