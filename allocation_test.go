@@ -26,17 +26,17 @@ func allocates(t *testing.T, n int, count, bytes float64, work func()) {
 
 func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 3.5, 700, func() { run(t, app, weft.Update(), nil) })
+	allocates(t, loopSteps, 15, 1500, func() { run(t, app, weft.Update(), nil) })
 }
 
 func TestAStepSavedInMemoryAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 9, 1900, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
+	allocates(t, loopSteps, 35, 3100, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
 }
 
 func TestASentTaskAllocatesLittle(t *testing.T) {
 	app := sendApp(t, 1000)
-	allocates(t, 1000, 2.5, 900, func() { run(t, app, weft.Update(), nil) })
+	allocates(t, 1000, 6, 900, func() { run(t, app, weft.Update(), nil) })
 }
 
 func TestLoadingATurnAllocatesLittle(t *testing.T) {
@@ -45,7 +45,7 @@ func TestLoadingATurnAllocatesLittle(t *testing.T) {
 	}
 	db := store.NewMemory()
 	chat(t, db, 200)
-	allocates(t, 200, 50, 9000, func() { equal(t, len(loadChat(t, db)), 400) })
+	allocates(t, 200, 55, 12000, func() { equal(t, len(loadChat(t, db)), 400) })
 }
 
 func TestCopyingAChatOutOfAResultAllocatesOnlyItsList(t *testing.T) {

@@ -6,62 +6,10 @@ import (
 	"sync"
 )
 
-// nodeContext is the context of one call of a node or a router. Many such calls
-// never ask it for anything, so its attempt is only made on demand.
-type nodeContext struct {
-	context.Context
-	task  *task
-	state state
-	// key is that of the attempt's lane.
-	key string
-
-	mu      sync.Mutex
-	ended   bool
-	attempt *attempt
-}
-
-func (c *nodeContext) begin(ctx context.Context, t *task, key string, s state) {
-	c.Context, c.task, c.key, c.state = ctx, t, key, s
-}
-
-// Value makes the attempt's lane the innermost of the context.
-func (c *nodeContext) Value(key any) any {
-	if _, ok := key.(laneKey); ok {
-		return c.lane()
-	}
-	return c.Context.Value(key)
-}
-
-func (c *nodeContext) lane() *lane {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.attempt == nil {
-		c.attempt = &attempt{task: c.task, state: c.state, ended: c.ended}
-		c.attempt.lane = lane{owner: c.attempt, key: c.key}
-	}
-	return &c.attempt.lane
-}
-
-// end is called when the function has returned. It waits for the work that its
-// goroutines have under way, and leaves in *left what the call did to its task.
-func (c *nodeContext) end(left *effects) {
-	c.mu.Lock()
-	a := c.attempt
-	c.ended = true
-	c.mu.Unlock()
-	if a == nil {
-		*left = effects{}
-		return
-	}
-	a.mu.Lock()
-	a.ended = true
-	a.mu.Unlock()
-	a.holds.Wait()
-	*left = a.effects
-}
-
-// attempt is what one call of a node or a router does through its context.
+// attempt is one call of a node or a router. It is the context that the function
+// gets, and collects what the function does through it.
 type attempt struct {
+	context.Context
 	lane
 	task  *task
 	state state
@@ -74,6 +22,32 @@ type attempt struct {
 	// holds counts the goroutines that the end of the attempt waits for.
 	holds sync.WaitGroup
 	effects
+}
+
+// newAttempt begins a call that gets the state s. key tells it from the task's
+// other functions.
+func (t *task) newAttempt(ctx context.Context, key string, s state) *attempt {
+	a := &attempt{Context: ctx, task: t, state: s}
+	a.lane = lane{owner: a, key: key}
+	return a
+}
+
+// Value makes the attempt's lane the innermost of the context.
+func (a *attempt) Value(key any) any {
+	if _, ok := key.(laneKey); ok {
+		return &a.lane
+	}
+	return a.Context.Value(key)
+}
+
+// end is called when the function has returned. It waits for the work that its
+// goroutines have under way, and leaves in *left what the call did to its task.
+func (a *attempt) end(left *effects) {
+	a.mu.Lock()
+	a.ended = true
+	a.mu.Unlock()
+	a.holds.Wait()
+	*left = a.effects
 }
 
 // effects is what an attempt leaves to its task, beside a command.

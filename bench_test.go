@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -27,14 +26,12 @@ type Counter struct {
 var counter = weft.Sum(func(s *Counter) *int { return &s.N })
 
 // loopApp is one node that goes to itself until it has run loopSteps times.
-func loopApp(t testing.TB) *weft.App[Counter] { return loopOf(t, loopSteps) }
-
-func loopOf(t testing.TB, steps int) *weft.App[Counter] {
+func loopApp(t testing.TB) *weft.App[Counter] {
 	g := weft.New(counter)
 	g.Node("add", func(Ctx, Counter) (Cmd, error) { return weft.Update(counter.Add(1)), nil })
 	g.Edge(weft.Start, "add")
 	g.Route("add", func(_ Ctx, s Counter) (Cmd, error) {
-		if s.N < steps {
+		if s.N < loopSteps {
 			return weft.Goto("add"), nil
 		}
 		return nil, nil
@@ -73,27 +70,6 @@ func BenchmarkW2s(b *testing.B) {
 		n++
 		return app.Thread(db, weft.Key{ID: fmt.Sprint(n)})
 	})
-}
-
-// W2sTogether is W2s on 64 threads at once.
-func BenchmarkW2sTogether(b *testing.B) {
-	const threads, steps = 64, 100
-	app, n := loopOf(b, steps), 0
-	db, _ := openSQLite(b)
-	for b.Loop() {
-		var running sync.WaitGroup
-		for range threads {
-			n++
-			thread := app.Thread(db, weft.Key{ID: fmt.Sprint(n)})
-			running.Go(func() {
-				if _, err := thread.Invoke(b.Context(), weft.Update(), nil); err != nil {
-					b.Error(err)
-				}
-			})
-		}
-		running.Wait()
-	}
-	reportPer(b, threads*steps, "µs/step")
 }
 
 // sendApp sends to idle tasks, and then runs one node.

@@ -43,25 +43,10 @@ type answer struct {
 
 // Update returns a command that makes these writes, in order. As a run's input
 // it starts a new turn at the graph's entry, even with no writes.
-func Update(writes ...Write) *Command {
-	// Most commands have one write or one target, which shares their allocation.
-	c := new(struct {
-		Command
-		room [1]Write
-	})
-	c.writes = c.room[:0]
-	return c.Update(writes...)
-}
+func Update(writes ...Write) *Command { return new(Command).Update(writes...) }
 
 // Goto returns a command that schedules these nodes for the next step.
-func Goto(nodes ...string) *Command {
-	c := new(struct {
-		Command
-		room [1]target
-	})
-	c.targets = c.room[:0]
-	return c.Goto(nodes...)
-}
+func Goto(nodes ...string) *Command { return new(Command).Goto(nodes...) }
 
 // Send returns a command that schedules a task of node, which gets arg in
 // place of the state. [Receiver.Send] has the compiler check the type.

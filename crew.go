@@ -18,15 +18,24 @@ func (f *frame) runTasks(ctx context.Context) error {
 		return nil
 	}
 	due := slices.DeleteFunc(slices.Clone(f.tasks), func(t *task) bool { return !t.due })
-	c := &crew{due: due, most: len(due), ended: make(chan *task, len(due))}
-	if limit := f.run.opts.MaxConcurrency; limit > 0 {
-		c.most = min(c.most, limit)
+	queue := make(chan *task, len(due))
+	for _, t := range due {
+		queue <- t
 	}
-	defer c.running.Wait()
-	c.hire(ctx)
-	for left := len(due) - 1; left > 0; left-- {
-		f.saveOutcome(<-c.ended)
-		if len(c.ended) == 0 {
+	close(queue)
+	limit := f.run.opts.MaxConcurrency
+	pool := &workerPool{queue: queue, ended: make(chan *task, len(due)), capped: 0 < limit && limit < len(due)}
+	workers := len(due)
+	if pool.capped {
+		workers = limit
+	}
+	defer pool.running.Wait()
+	for range workers {
+		pool.start(ctx)
+	}
+	for range len(due) - 1 {
+		f.saveOutcome(<-pool.ended)
+		if len(pool.ended) == 0 {
 			if err := f.run.publish(f); err != nil {
 				return err
 			}
@@ -35,48 +44,41 @@ func (f *frame) runTasks(ctx context.Context) error {
 	return nil
 }
 
-// crew is the goroutines that run the tasks of a parallel step. While tasks are
-// left, one goroutine is always on its way to take the next. So tasks that wait
-// get a goroutine each, and quick ones share a few.
-type crew struct {
-	due []*task
-	// most is how many tasks may run at once.
-	most  int
+// workerPool is the goroutines that run the tasks of a parallel step.
+type workerPool struct {
+	queue <-chan *task
+	// ended gets every task of the queue, whether it ran or not.
 	ended chan *task
-
-	running      sync.WaitGroup
-	taken, hired atomic.Int64
-	// coming means that a goroutine is on its way, or that there may be no more.
-	coming, failed atomic.Bool
+	// capped means that there are fewer workers than tasks. Otherwise all tasks
+	// count as started at once.
+	capped  bool
+	failed  atomic.Bool
+	running sync.WaitGroup
 }
 
-func (c *crew) hire(ctx context.Context) {
-	if !c.coming.Load() && !c.coming.Swap(true) && int(c.hired.Add(1)) <= c.most {
-		c.running.Go(func() { c.work(ctx) })
-	}
+// start adds a worker.
+func (p *workerPool) start(ctx context.Context) {
+	p.running.Go(func() {
+		for t := range p.queue {
+			p.execute(ctx, t)
+		}
+	})
 }
 
-func (c *crew) work(ctx context.Context) {
-	var t *task
+func (p *workerPool) execute(ctx context.Context, t *task) {
+	returned := false
 	defer func() {
-		if t != nil { // the node called runtime.Goexit, which ends this goroutine
+		if !returned { // the node called runtime.Goexit, which ends this worker
 			t.outcome = outcome{err: t.blame(errGoexit)}
-			c.ended <- t
-			c.running.Go(func() { c.work(ctx) })
+			p.start(ctx)
 		}
+		p.ended <- t
 	}()
-	c.coming.Store(false)
-	for i := int(c.taken.Add(1)); i <= len(c.due); i = int(c.taken.Add(1)) {
-		if i < len(c.due) {
-			c.hire(ctx)
+	if !p.capped || !p.failed.Load() && ctx.Err() == nil {
+		t.execute(ctx)
+		if t.err != nil {
+			p.failed.Store(true)
 		}
-		// Without a cap, all tasks count as started at once.
-		if t = c.due[i-1]; c.most == len(c.due) || !c.failed.Load() && ctx.Err() == nil {
-			if t.execute(ctx); t.err != nil {
-				c.failed.Store(true)
-			}
-		}
-		c.ended <- t
-		t = nil
 	}
+	returned = true
 }

@@ -103,15 +103,15 @@ func (f *frame) edit(ctx context.Context, update *Command, asNode string) error 
 		}
 	}
 	_, writes, _, _ := f.settle(ended, nil)
-	writes = slices.DeleteFunc(slices.Clone(writes), func(w Write) bool { return w.op == journal.Reduced })
+	writes = slices.DeleteFunc(writes, func(w Write) bool { return w.op == journal.Reduced })
 	next, writes, _, err := f.applyWrites(append(writes, stand.writes...), nil)
 	if err != nil {
 		return err
 	}
 
-	var ahead *agenda
+	var ahead agenda
 	if stand.name == End {
-		ahead = f.planner.begin(f).finish()
+		ahead = f.newPlanner().finish()
 	} else if ahead, err = f.replan(ctx, stand, next, ended, kept, dropped); err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (f *frame) standIn(update *Command, name string) (t *task, err error) {
 	} else if name == "" {
 		name = ran[0]
 	}
-	t = &task{frame: f, name: name, node: f.g.node(name), desk: new(desk)}
+	t = &task{frame: f, name: name, node: f.g.node(name)}
 	if t.node == nil && (name != End || len(update.writes) > 0) {
 		return nil, fail(ErrUnknownNode, "an update cannot stand in for %q; the nodes are %s", name, f.g.nodeList())
 	}
@@ -180,13 +180,13 @@ func (f *frame) outlasts(t *task, name string, inferred bool) bool {
 // replan returns the agenda after an update. Where the stand-in schedules what
 // was in the old step, a dropped task comes back with its progress, and an ended
 // one does not run twice.
-func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept, dropped []*task) (*agenda, error) {
-	p := f.planner.begin(f)
+func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept, dropped []*task) (agenda, error) {
+	p := f.newPlanner()
 	for _, t := range kept {
 		p.keep(t)
 	}
 	if err := p.follow(ctx, stand, next); err != nil {
-		return nil, stand.blame(err)
+		return agenda{}, stand.blame(err)
 	}
 	earlier := map[string][]*task{}
 	for _, t := range slices.Concat(ended, dropped) {
@@ -209,7 +209,7 @@ func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept
 			continue
 		}
 		if err := p.follow(ctx, t, next); err != nil {
-			return nil, t.blame(err)
+			return agenda{}, t.blame(err)
 		}
 	}
 	return p.finish(), nil

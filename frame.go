@@ -33,14 +33,7 @@ type frame struct {
 	resumed bool
 	// migrated is the state at cp, if that is of an older version. The next
 	// checkpoint stores it whole.
-	migrated  journal.Values
-	newTasks  slab[task]
-	newDesks  slab[desk]
-	freeDesks []*desk
-	// newContexts is for routers, which run one at a time.
-	newContexts slab[nodeContext]
-	planner     planner
-	writes      []Write // reused from step to step
+	migrated journal.Values
 }
 
 // agenda is the work that lies ahead of a checkpoint.

@@ -181,10 +181,8 @@ func AddReceiver[S, P any](g *Graph[S], name string, fn NodeFunc[P]) Receiver[P]
 // Send returns a command that schedules one task for each argument.
 func (r Receiver[P]) Send(args ...P) *Command {
 	c := &Command{targets: make([]target, len(args))}
-	payloads := make([]payload, len(args))
 	for i, arg := range args {
-		payloads[i] = payload{arg: arg, typ: r.input}
-		c.targets[i] = target{r.name, &payloads[i]}
+		c.targets[i] = target{r.name, &payload{arg: arg, typ: r.input}}
 	}
 	return c
 }

@@ -34,7 +34,7 @@ func (f *frame) accept(input *Command) error {
 		}
 	}
 	f.resumed = false
-	f.commit(mark{source: journal.Input, step: f.step + 1}, nil, next, kept, &agenda{tasks: []*task{entry}})
+	f.commit(mark{source: journal.Input, step: f.step + 1}, nil, next, kept, agenda{tasks: []*task{entry}})
 	return nil
 }
 
@@ -56,7 +56,7 @@ func (f *frame) amend(writes []Write, targets []target) error {
 	if targets, err = f.bindTargets(targets, nil); err != nil {
 		return err
 	}
-	p := f.planner.begin(f)
+	p := f.newPlanner()
 	for _, t := range f.tasks {
 		p.keep(t)
 	}
@@ -94,5 +94,5 @@ func (f *frame) fork() {
 		c.step, c.hidden = f.step, true
 	}
 	f.tasks = nil
-	f.commit(c, nil, f.state, nil, &ahead)
+	f.commit(c, nil, f.state, nil, ahead)
 }

@@ -159,10 +159,8 @@ func (b *backing[T]) upsert(items []T, key func(*T) *string, m *memo) {
 		k := *key(&items[n])
 		i, known := b.find(k, key)
 		if !known {
-			if len(b.items) == cap(b.items) { // append would add only a quarter, and copy more often
-				b.items = slices.Grow(b.items, len(b.items))
-			}
-			b.index[k], b.items = len(b.items), append(b.items, items[n])
+			b.index[k] = len(b.items)
+			b.items = append(b.items, items[n])
 			continue
 		}
 		if !m.private {

@@ -8,36 +8,31 @@ import (
 	"github.com/weft/weft/internal/journal"
 )
 
-// planner works out a frame's next agenda. It keeps its buffers between steps.
+// planner works out a frame's next agenda.
 type planner struct {
 	f *frame
 	agenda
 	sends []*task
 	// due marks, by rank, the nodes that are in tasks.
 	due []bool
-	// ownJoins means that joins is a copy, as a checkpoint shares the frame's.
-	ownJoins bool
 	// fired holds the joins that are complete, and start over after this step.
 	fired []string
-	// spare is the tasks slice of the step before.
-	spare []*task
 }
 
-// begin starts on the agenda after f's.
-func (p *planner) begin(f *frame) *planner {
-	if p.due == nil {
-		p.due = make([]bool, len(f.g.nodes))
+// newPlanner starts on the agenda after f's. A checkpoint shares f's joins and
+// deferred nodes, so those are never changed in place.
+func (f *frame) newPlanner() *planner {
+	return &planner{
+		f:      f,
+		agenda: agenda{joins: maps.Clone(f.joins), deferred: f.deferred},
+		due:    make([]bool, len(f.g.nodes)),
 	}
-	clear(p.due)
-	p.f, p.sends, p.ownJoins, p.fired = f, p.sends[:0], false, nil
-	p.tasks, p.joins, p.deferred, p.spare = p.spare[:0], f.joins, f.deferred, nil
-	return p
 }
 
 // plan returns what follows a finished step, given the state after it. A
 // router's failure is left in its task too.
-func (f *frame) plan(ctx context.Context, next state) (*agenda, error) {
-	p := f.planner.begin(f)
+func (f *frame) plan(ctx context.Context, next state) (agenda, error) {
+	p := f.newPlanner()
 	for _, t := range f.tasks {
 		seen := next
 		if len(f.tasks) > 1 && len(t.node.routes) > 0 {
@@ -48,7 +43,7 @@ func (f *frame) plan(ctx context.Context, next state) (*agenda, error) {
 		}
 		if err := p.follow(ctx, t, seen); err != nil {
 			t.err, t.unsaved = t.blame(err), true
-			return nil, err
+			return agenda{}, err
 		}
 	}
 	return p.finish(), nil
@@ -116,10 +111,8 @@ func (p *planner) arrive(b *barrier, source string) {
 	if slices.Contains(arrived, source) {
 		return
 	}
-	if !p.ownJoins {
-		joins := make(map[string][]string, len(p.joins)+1)
-		maps.Copy(joins, p.joins)
-		p.joins, p.ownJoins = joins, true
+	if p.joins == nil {
+		p.joins = map[string][]string{}
 	}
 	if len(arrived)+1 < len(b.from) {
 		p.joins[b.id] = append(slices.Clip(arrived), source)
@@ -131,9 +124,8 @@ func (p *planner) arrive(b *barrier, source string) {
 	p.trigger(b.to, journal.ViaWait)
 }
 
-// finish returns the agenda, with the deferred nodes if nothing else is left. It
-// lasts until the next begin.
-func (p *planner) finish() *agenda {
+// finish returns the agenda, with the deferred nodes if nothing else is left.
+func (p *planner) finish() agenda {
 	for _, id := range p.fired {
 		delete(p.joins, id)
 	}
@@ -143,11 +135,9 @@ func (p *planner) finish() *agenda {
 		}
 		p.deferred = nil
 	}
-	if len(p.tasks) > 1 {
-		slices.SortFunc(p.tasks, func(a, b *task) int { return a.node.rank - b.node.rank })
-	}
+	slices.SortFunc(p.tasks, func(a, b *task) int { return a.node.rank - b.node.rank })
 	p.tasks = append(p.tasks, p.sends...)
-	return &p.agenda
+	return p.agenda
 }
 
 // bindTargets checks where a command goes, and returns its targets with each
@@ -171,8 +161,9 @@ func (f *frame) bindTargets(targets []target, declared []string) ([]target, erro
 		if err != nil {
 			return nil, err
 		}
-		if !copied {
-			targets, copied = slices.Clone(targets), true
+		if !copied { // the command is the caller's
+			targets = slices.Clone(targets)
+			copied = true
 		}
 		targets[i].payload = p
 	}

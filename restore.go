@@ -77,7 +77,7 @@ func (f *frame) moveTo(c *journal.Checkpoint, s state) (err error) {
 		}
 		f.tasks = append(f.tasks, &task{
 			frame: f, name: stored.Node, node: f.g.node(stored.Node), id: stored.ID, via: stored.Via,
-			payload: payloadOf(stored.Payload), progress: stored.Progress, desk: &desk{due: true},
+			payload: payloadOf(stored.Payload), progress: stored.Progress, due: true,
 		})
 		if stored.Input != nil {
 			if f.tasks[len(f.tasks)-1].input, err = f.g.restore(stored.Input); err != nil {

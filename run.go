@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
@@ -38,8 +37,6 @@ type run struct {
 	// saving is the run's context without its cancellation: what has been logged
 	// has been paid for, and is stored though the run is cancelled.
 	saving context.Context
-	// began is what durations are measured from, which spares reading the date.
-	began time.Time
 	// abort cancels the run, when the store has failed.
 	abort context.CancelCauseFunc
 	bank  bank
@@ -97,7 +94,7 @@ func newRun(g *graph, opts *RunOptions, to sink) (*run, error) {
 // caller must end it with r.abort.
 func (r *run) enter(ctx context.Context) context.Context {
 	ctx, r.abort = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
-	r.saving, r.began = context.WithoutCancel(ctx), time.Now()
+	r.saving = context.WithoutCancel(ctx)
 	return ctx
 }
 

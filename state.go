@@ -29,8 +29,8 @@ type state struct {
 }
 
 // presence has a byte for each slot, which is 1 if the field has a value. A
-// last-value field has none until it is written. As a string it keeps a state
-// small enough for registers.
+// last-value field has none until it is written. As a string it cannot change,
+// so states can share it.
 type presence string
 
 func (p presence) has(slot int) bool { return p[slot] == 1 }

@@ -94,7 +94,6 @@ func (f *frame) settle(tasks []*task, memos []memo) (next state, writes []Write,
 	counts := func(t *task, w *Write) bool {
 		return replacer == nil || w.slot < 0 || replacer[w.slot] == nil || replacer[w.slot] == t
 	}
-	writes = f.writes[:0]
 	for _, t := range tasks {
 		for i := range t.writes {
 			if counts(t, &t.writes[i]) {
@@ -102,7 +101,6 @@ func (f *frame) settle(tasks []*task, memos []memo) (next state, writes []Write,
 			}
 		}
 	}
-	f.writes = writes
 	next, writes, bad, err := f.applyWrites(writes, memos)
 	if err == nil {
 		return next, writes, nil, nil
@@ -159,7 +157,7 @@ type mark struct {
 
 // commit moves the frame to a new checkpoint. ran are the tasks that made it, if
 // any.
-func (f *frame) commit(at mark, ran []*task, next state, writes []Write, ahead *agenda) {
+func (f *frame) commit(at mark, ran []*task, next state, writes []Write, ahead agenda) {
 	if f.nest != nil {
 		f.nest.collect(writes, len(ran) == 1 && ran[0].node == f.g.start)
 	}
@@ -173,10 +171,8 @@ func (f *frame) commit(at mark, ran []*task, next state, writes []Write, ahead *
 	}
 	for _, t := range ran {
 		f.reportOutcome(t)
-		f.retire(t)
 	}
-	f.planner.spare = f.tasks
-	f.step, f.state, f.agenda = at.step, next, *ahead
+	f.step, f.state, f.agenda = at.step, next, ahead
 
 	if f.cp != nil && !at.hidden && f.wants(EventCheckpoint) {
 		info := describeCheckpoint(f.run.log.Journal, f.cp)
@@ -187,32 +183,13 @@ func (f *frame) commit(at mark, ran []*task, next state, writes []Write, ahead *
 	}
 }
 
-// logged holds the parts of a usual step's entries, which live equally long, in
-// one allocation.
-type logged struct {
-	checkpoint journal.Checkpoint
-	entries    [2]journal.Entry
-	outcome    journal.Outcome
-	task       journal.Task
-	tasks      [1]*journal.Task
-	writes     [1]journal.Write
-	ran        [1]string
-}
-
-// first returns room for item 0 of a list, and new memory for the others.
-func first[T any](i int, room *T) *T {
-	if i == 0 {
-		return room
+// logCheckpoint logs a checkpoint, with the outcomes that are still unsaved, so
+// that all reach the store together.
+func (f *frame) logCheckpoint(at mark, ran []*task, writes []Write, ahead agenda) {
+	c := &journal.Checkpoint{
+		Source: at.source, Step: at.step, Hidden: at.hidden,
+		Writes: storedWrites(writes), Joins: ahead.joins, Deferred: ahead.deferred,
 	}
-	return new(T)
-}
-
-func (f *frame) logCheckpoint(at mark, ran []*task, writes []Write, ahead *agenda) {
-	room := new(logged)
-	c := &room.checkpoint
-	c.Source, c.Step, c.Hidden = at.source, at.step, at.hidden
-	c.Writes, c.Ran, c.Tasks = appendStored(room.writes[:0], writes), room.ran[:0], room.tasks[:0]
-	c.Joins, c.Deferred = ahead.joins, ahead.deferred
 	for _, t := range ran {
 		if !slices.Contains(c.Ran, t.name) {
 			c.Ran = append(c.Ran, t.name)
@@ -233,35 +210,34 @@ func (f *frame) logCheckpoint(at mark, ran []*task, writes []Write, ahead *agend
 		}
 	}
 
-	entries := make([]*journal.Entry, 0, len(room.entries))
-	for i, t := range ran {
-		if t.unsaved && t.node != f.g.start {
-			e, o := first(i, &room.entries[0]), first(i, &room.outcome)
-			if o.Task, o.Took, o.Retries = t.id, t.took.Milliseconds(), t.retries; len(ran) > 1 {
-				o.Result = t.storedResult()
-			}
-			e.Outcome, entries = o, append(entries, e)
+	var entries []*journal.Entry
+	for _, t := range ran {
+		if !t.unsaved || t.node == f.g.start {
+			continue
 		}
+		o := &journal.Outcome{Task: t.id, Took: t.took.Milliseconds(), Retries: t.retries}
+		if len(ran) > 1 { // a lone task's writes are the checkpoint's
+			o.Result = t.storedResult()
+		}
+		entries = append(entries, &journal.Entry{Outcome: o})
 	}
 	log := f.run.log
 	log.Lock()
 	defer log.Unlock()
 	c.N = log.Journal.LastCheckpoint + 1
 	id := log.Journal.LastTask
-	for i, t := range ahead.tasks {
+	for _, t := range ahead.tasks {
 		if t.id == 0 {
 			id++
 			t.id = id
 		}
-		stored := first(i, &room.task)
-		stored.ID, stored.Node, stored.Via, stored.Input = t.id, t.name, t.via, appendStored(nil, t.input)
+		stored := &journal.Task{ID: t.id, Node: t.name, Via: t.via, Input: storedWrites(t.input)}
 		if t.payload != nil {
 			stored.Payload = t.payload.raw
 		}
 		c.Tasks = append(c.Tasks, stored)
 	}
-	room.entries[1].Checkpoint = c
-	log.Add(append(entries, &room.entries[1])...)
+	log.Add(append(entries, &journal.Entry{Checkpoint: c})...)
 	for i, t := range ahead.tasks {
 		t.progress = c.Tasks[i].Progress
 	}

@@ -95,8 +95,8 @@ func (l *lane) descend(ctx context.Context, f *frame, input *Command, budget Bud
 }
 
 // subgraph is the body of a node that is a graph.
-func (l *lane) subgraph(ctx context.Context, g *graph) (*Command, error) {
-	t := l.owner.task
+func (a *attempt) subgraph(g *graph) (*Command, error) {
+	t := a.task
 	input := new(Command)
 	if t.payload != nil {
 		var err error
@@ -109,7 +109,7 @@ func (l *lane) subgraph(ctx context.Context, g *graph) (*Command, error) {
 		})
 	}
 	f := t.child(g, "", "")
-	err := l.descend(ctx, f, input, Budget{})
+	err := a.descend(a, f, input, Budget{})
 	var up *jump
 	switch {
 	case errors.As(err, &up):

@@ -31,24 +31,12 @@ type task struct {
 	// memory holds the task's records when it has no log, and may be retried.
 	memory *memory
 
-	// first is the context of the first attempt, which spares an allocation.
-	first nodeContext
-
-	*desk
-}
-
-// desk is the part of a task that only the run loop uses. A node may keep its
-// context, and so its task, for as long as it likes, but the desk passes to
-// another task once the step is committed.
-type desk struct {
 	outcome
 	// due means that the task is to run in this run. unsaved means that its
 	// outcome is not in the log yet, and reported that its events are sent.
 	due, unsaved, reported bool
 	// ended is only set for a listener.
 	ended time.Time
-	// oneWrite holds the writes of most outcomes.
-	oneWrite [1]Write
 }
 
 // outcome is how a task ended: done, paused, or with an error. A task whose
@@ -69,37 +57,7 @@ type outcome struct {
 }
 
 func (f *frame) newTask(n *node, via journal.Via) *task {
-	t := f.newTasks.take()
-	if last := len(f.freeDesks) - 1; last >= 0 {
-		t.desk, f.freeDesks = f.freeDesks[last], f.freeDesks[:last]
-	} else {
-		t.desk = f.newDesks.take()
-	}
-	t.frame, t.name, t.node, t.via, t.due = f, n.name, n, via, true
-	return t
-}
-
-// retire takes back the desk of a task whose step is over.
-func (f *frame) retire(t *task) {
-	*t.desk = desk{}
-	t.desk, f.freeDesks = nil, append(f.freeDesks, t.desk)
-}
-
-// slab hands out new values from blocks that grow, so that a long loop allocates
-// for them only now and then, and a short run wastes little.
-type slab[T any] struct {
-	free  []T
-	block int
-}
-
-func (s *slab[T]) take() *T {
-	if len(s.free) == 0 {
-		s.block = min(s.block+1+s.block/4, 16)
-		s.free = make([]T, s.block)
-	}
-	v := &s.free[0]
-	s.free = s.free[1:]
-	return v
+	return &task{frame: f, name: n.name, node: n, via: via, due: true}
 }
 
 func (t *task) finished() bool { return t.done && t.err == nil }
@@ -119,9 +77,9 @@ func (t *task) execute(ctx context.Context) {
 		e.Time = time.Now()
 		f.announce(e)
 	}
-	var began time.Duration
+	var began time.Time
 	if f.run.log != nil {
-		began = time.Since(f.run.began)
+		began = time.Now()
 	} else if t.node.options.Retry.Attempts > 1 || t.node.options.OnError != nil {
 		t.memory = new(memory)
 	}
@@ -130,7 +88,7 @@ func (t *task) execute(ctx context.Context) {
 		t.outcome = outcome{err: t.blame(err), retries: t.retries}
 	}
 	if f.run.log != nil {
-		t.took = time.Since(f.run.began) - began
+		t.took = time.Since(began)
 	}
 	if f.wants(EventTaskEnd) {
 		t.ended = time.Now()
@@ -178,7 +136,7 @@ func (t *task) accept(cmd *Command, carried []Write) (err error) {
 	case cmd.parent:
 		t.up, err = cmd.result()
 	default:
-		if t.writes, err = f.g.bind(t.oneWrite[:0], cmd.writes, f.run.log != nil); err == nil {
+		if t.writes, err = f.g.bind(nil, cmd.writes, f.run.log != nil); err == nil {
 			t.targets, err = f.bindTargets(cmd.targets, n.options.Destinations)
 		}
 	}
@@ -209,9 +167,8 @@ func (t *task) storedResult() *journal.Result {
 // *left to the effects of the last attempt.
 func (t *task) attempts(ctx context.Context, left *effects) (*Command, error) {
 	options := &t.node.options
-	c := &t.first
 	for backoff := cmp.Or(options.Retry.Backoff, 500*time.Millisecond); ; t.retries++ {
-		cmd, err := t.try(ctx, c, left)
+		cmd, err := t.try(ctx, left)
 		if err == nil || suspends(ctx, err) {
 			return cmd, err
 		}
@@ -229,7 +186,7 @@ func (t *task) attempts(ctx context.Context, left *effects) (*Command, error) {
 		case <-ctx.Done():
 			return nil, errors.Join(err, cancelled(ctx))
 		}
-		c, backoff = new(nodeContext), 2*backoff
+		backoff *= 2
 	}
 }
 
@@ -245,15 +202,14 @@ func (r *Retry) takes(err error) bool {
 }
 
 func (t *task) handle(ctx context.Context, cause error, left *effects) (cmd *Command, err error) {
-	c := new(nodeContext)
-	c.begin(ctx, t, "handler", t.frame.state)
-	defer c.end(left)
+	a := t.newAttempt(ctx, "handler", t.frame.state)
+	defer a.end(left)
 	defer recoverAs(&err)
-	return t.node.options.OnError(c, cause)
+	return t.node.options.OnError(a, cause)
 }
 
 // try runs the node once.
-func (t *task) try(ctx context.Context, c *nodeContext, left *effects) (cmd *Command, err error) {
+func (t *task) try(ctx context.Context, left *effects) (cmd *Command, err error) {
 	f, n := t.frame, t.node
 	if limit := n.options.Timeout; limit > 0 {
 		late := fmt.Errorf("it took longer than its time-out of %v: %w", limit, context.DeadlineExceeded)
@@ -274,13 +230,13 @@ func (t *task) try(ctx context.Context, c *nodeContext, left *effects) (cmd *Com
 		changed := f.watch(s, sent)
 		defer func() { err = cmp.Or(changed(), err) }()
 	}
-	c.begin(ctx, t, "", s)
-	defer c.end(left)
+	a := t.newAttempt(ctx, "", s)
+	defer a.end(left)
 	defer recoverAs(&err)
 	if n.sub != nil {
-		return c.lane().subgraph(c, n.sub)
+		return a.subgraph(n.sub)
 	}
-	return n.body(c, f.g.layout, s, sent)
+	return n.body(a, f.g.layout, s, sent)
 }
 
 // route runs one of the node's routers on s.
@@ -293,11 +249,10 @@ func (t *task) route(ctx context.Context, i int, s state) (targets []target, err
 	}
 	var left effects
 	cmd, err := func() (cmd *Command, err error) {
-		c := f.newContexts.take()
-		c.begin(ctx, t, r.key, s)
-		defer c.end(&left)
+		a := t.newAttempt(ctx, r.key, s)
+		defer a.end(&left)
 		defer recoverAs(&err)
-		return r.body(c, f.g.layout, s, nil)
+		return r.body(a, f.g.layout, s, nil)
 	}()
 	switch {
 	case left.asked:

@@ -47,12 +47,13 @@ func (w *Write) stored() journal.Write {
 	return journal.Write{Field: w.field, Op: w.op, Key: w.key, Value: w.raw}
 }
 
-// appendStored appends encoded writes as the log keeps them.
-func appendStored(dst []journal.Write, writes []Write) []journal.Write {
+// storedWrites returns encoded writes as the log keeps them.
+func storedWrites(writes []Write) []journal.Write {
+	var stored []journal.Write
 	for i := range writes {
-		dst = append(dst, writes[i].stored())
+		stored = append(stored, writes[i].stored())
 	}
-	return dst
+	return stored
 }
 
 // encode gives w its JSON, if it has none.

@@ -29,17 +29,13 @@ type codec struct {
 	seed    maphash.Seed
 	at      int64
 	size    int
-	// scratch holds the text of the latest row, unless that was over maxScratch.
-	scratch []byte
 }
-
-const maxScratch = 4 << 10
 
 // JSON decoders give up at 10,000 levels, and a value lies some levels down in
 // its row, or in an export or a response.
 const (
 	maxValueDepth = 1000
-	maxEntryDepth = 9000
+	maxRowDepth   = 9000
 )
 
 // Encode returns the JSON of a value for an entry to hold.
@@ -51,39 +47,22 @@ func Encode(v any) (json.RawMessage, error) {
 	return raw, err
 }
 
-// encode returns the row of entries. fresh means that the engine has just made
-// them, so that their values need no checking.
-func (c *codec) encode(entries []*Entry, fresh bool) ([]byte, error) {
-	text := c.scratch[:0]
-	text = append(text, '[')
-	shares := false // whether a literal may be long enough
+// encode returns the row of entries.
+func (c *codec) encode(entries []*Entry) ([]byte, error) {
+	stored := make([]*Entry, len(entries))
 	for i, e := range entries {
-		if e.Delta, c.at = e.At-c.at, e.At; i > 0 {
-			text = append(text, ',')
-		}
-		e = abridged(e)
-		if fresh {
-			if longer, longest, ok := appendUsual(text, e); ok {
-				text, shares = longer, shares || longest >= minShared
-				continue
-			}
-		}
-		raw, err := jsonx.Marshal(e)
-		if err == nil && jsonx.Deeper(raw, maxEntryDepth) {
-			err = fmt.Errorf("a value is nested over %d levels deep, and could not be read back", maxEntryDepth)
-		}
-		if err != nil {
-			return nil, err
-		}
-		text, shares = append(text, raw...), true
+		e.Delta = e.At - c.at
+		c.at = e.At
+		stored[i] = abridged(e)
 	}
-	if text = append(text, ']'); cap(text) <= maxScratch {
-		c.scratch = text
+	text, err := jsonx.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	if jsonx.Deeper(text, maxRowDepth) {
+		return nil, fmt.Errorf("a value is nested over %d levels deep, and could not be read back", maxRowDepth)
 	}
 	c.size += 2 * len(text)
-	if !shares {
-		return bytes.Clone(text), nil
-	}
 	return c.share(text), nil
 }
 
@@ -147,13 +126,9 @@ func (c *codec) decode(row []byte) ([]*Entry, error) {
 		return nil, err
 	}
 	c.size += 2 * len(text)
-	entries, ok := readUsual(text)
-	if !ok {
-		var unusual []*Entry
-		if err := jsonx.Unmarshal(text, &unusual); err != nil {
-			return nil, err
-		}
-		entries = unusual
+	var entries []*Entry
+	if err := jsonx.Unmarshal(text, &entries); err != nil {
+		return nil, err
 	}
 	for _, e := range entries {
 		if e != nil {
@@ -164,9 +139,10 @@ func (c *codec) decode(row []byte) ([]*Entry, error) {
 	return entries, nil
 }
 
-// expand undoes share. It returns the row itself if that has no references.
+// expand undoes share.
 func (c *codec) expand(row []byte) ([]byte, error) {
-	text, copied := c.scratch[:0], 0
+	text := make([]byte, 0, len(row))
+	copied := 0
 	for i := 0; i < len(row); i++ {
 		if row[i] != '"' && row[i] != '#' {
 			continue
@@ -176,18 +152,13 @@ func (c *codec) expand(row []byte) ([]byte, error) {
 			return nil, err
 		}
 		if row[i] == '#' {
-			text, copied = append(append(text, row[copied:i]...), literal...), i+length
+			text = append(text, row[copied:i]...)
+			text = append(text, literal...)
+			copied = i + length
 		}
 		i += length - 1
 	}
-	if copied == 0 {
-		return row, nil
-	}
-	if text = append(text, row[copied:]...); cap(text) > maxScratch {
-		return text, nil
-	}
-	c.scratch = text
-	return bytes.Clone(text), nil
+	return append(text, row[copied:]...), nil
 }
 
 // next reads the literal or reference that row starts with, and returns the
@@ -215,13 +186,7 @@ func (c *codec) next(row []byte) ([]byte, int, error) {
 // literalLen returns the length of the string literal that b starts with, or 0
 // if it does not end.
 func literalLen(b []byte) int {
-	i := 1
-	for ; i < min(len(b), 12) && b[i] != '\\'; i++ { // most are short, and a loop starts sooner
-		if b[i] == '"' {
-			return i + 1
-		}
-	}
-	for ; ; i++ {
+	for i := 1; ; i++ {
 		quote := bytes.IndexByte(b[i:], '"')
 		if quote < 0 {
 			return 0

@@ -17,14 +17,14 @@ func failure(at int64, text string) *Entry { return &Entry{At: at, Failure: &Fai
 func TestLongStringIsStoredOnce(t *testing.T) {
 	long := strings.Repeat("北京", 100)
 	var writer codec
-	first := expect.Must(writer.encode([]*Entry{failure(5, long), failure(5, long)}, false))
+	first := expect.Must(writer.encode([]*Entry{failure(5, long), failure(5, long)}))
 	if n := bytes.Count(first, []byte(long)); n != 1 {
 		t.Errorf("the row has the string %d times: %s", n, first)
 	}
 	// A writer that has only read the row knows the string as well.
 	var next codec
 	expect.Must(next.decode(first))
-	if got, want := string(expect.Must(next.encode([]*Entry{failure(7, long)}, false))), `[{"t":2,"fail":{"error":#0}}]`; got != want {
+	if got, want := string(expect.Must(next.encode([]*Entry{failure(7, long)}))), `[{"t":2,"fail":{"error":#0}}]`; got != want {
 		t.Errorf("the second row is %s, want %s", got, want)
 	}
 }
@@ -56,7 +56,7 @@ func FuzzRowsRoundTrip(f *testing.F) {
 			for _, text := range texts {
 				entries = append(entries, failure(int64(100*i), text))
 			}
-			for n, e := range expect.Must(reader.decode(expect.Must(writer.encode(entries, false)))) {
+			for n, e := range expect.Must(reader.decode(expect.Must(writer.encode(entries)))) {
 				if e.Failure.Error != texts[n] || e.At != int64(100*i) {
 					t.Fatalf("row %d gave %q at %d, want %q", i, e.Failure.Error, e.At, texts[n])
 				}

@@ -33,7 +33,7 @@ type Journal struct {
 	LastCheckpoint, LastTask int
 
 	runs     map[string]bool
-	tasks    taskIndex
+	tasks    map[int]*Progress
 	requests map[string]*Request
 	codec    codec
 }
@@ -82,6 +82,7 @@ func New() *Journal {
 		Root:     &Scope{},
 		Answers:  map[string]json.RawMessage{},
 		runs:     map[string]bool{},
+		tasks:    map[int]*Progress{},
 		requests: map[string]*Request{},
 	}
 }
@@ -93,13 +94,10 @@ func (j *Journal) Size() int { return j.codec.size + 512*len(j.Entries) }
 func (j *Journal) HasRun(id string) bool { return j.runs[id] }
 
 // Task returns the progress of a task, or nil.
-func (j *Journal) Task(id int) *Progress { return j.tasks.find(id) }
+func (j *Journal) Task(id int) *Progress { return j.tasks[id] }
 
 // Checkpoint returns checkpoint number n, or nil.
 func (j *Journal) Checkpoint(n int) *Checkpoint {
-	if last := len(j.Checkpoints) - 1; last >= 0 && j.Checkpoints[last].N == n {
-		return j.Checkpoints[last]
-	}
 	i, ok := slices.BinarySearchFunc(j.Checkpoints, n, func(c *Checkpoint, n int) int { return c.N - n })
 	if !ok {
 		return nil
@@ -183,7 +181,7 @@ func (e *Entry) TaskID() int {
 
 // advance applies an entry about a task.
 func (j *Journal) advance(e *Entry) error {
-	p := j.tasks.find(e.TaskID())
+	p := j.tasks[e.TaskID()]
 	if p == nil {
 		return fmt.Errorf("task %d is unknown", e.TaskID())
 	}
@@ -222,7 +220,7 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 			c.Prev.amendment = c
 		}
 	case c.Nest != nil:
-		p, base := j.tasks.find(c.Nest.Task), j.Checkpoint(c.Nest.Base)
+		p, base := j.tasks[c.Nest.Task], j.Checkpoint(c.Nest.Base)
 		if p == nil || base == nil || base.Scope != p.Scope {
 			return fmt.Errorf("checkpoint %d has lost the task around it", c.N)
 		}
@@ -241,9 +239,9 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 		if t == nil || t.ID <= 0 {
 			return fmt.Errorf("checkpoint %d has an empty task", c.N)
 		}
-		if t.Progress = j.tasks.find(t.ID); t.Progress == nil {
+		if t.Progress = j.tasks[t.ID]; t.Progress == nil {
 			t.Progress = &Progress{ID: t.ID, Node: t.Node, Scope: c.Scope, since: c}
-			j.tasks.add(t.Progress)
+			j.tasks[t.ID] = t.Progress
 		} else if t.Progress.Scope != c.Scope {
 			return fmt.Errorf("task %d is in two graphs", t.ID)
 		}

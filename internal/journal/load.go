@@ -69,7 +69,7 @@ func (j *Journal) Save(ctx context.Context, s store.Store, key store.Key, expect
 	a := store.Append{Expect: expect, Replace: expect != store.Version{}, Status: j.Thread.Status, Metadata: j.Thread.Metadata}
 	for rest := j.Entries; len(rest) > 0 || a.Rows == nil; {
 		n := min(len(rest), rowEntries)
-		row, err := j.codec.encode(rest[:n], false)
+		row, err := j.codec.encode(rest[:n])
 		if err != nil {
 			return err
 		}

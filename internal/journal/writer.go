@@ -20,7 +20,6 @@ type Writer struct {
 
 	store    store.Store
 	pending  []*Entry
-	spare    []*Entry // the previous pending, to be used again
 	metadata map[string]json.RawMessage
 	err      error
 	// flushing makes concurrent flushes share a transaction: whoever waits
@@ -82,11 +81,11 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 		w.Unlock()
 		return err
 	}
-	w.pending, w.spare = w.spare[:0], entries
+	w.pending = nil
 	a := store.Append{Expect: j.Thread.Version, Status: status, Metadata: w.metadata, Charges: j.charges(entries)}
 	var row []byte
 	if err == nil {
-		row, err = j.codec.encode(entries, true)
+		row, err = j.codec.encode(entries)
 	}
 	w.Unlock()
 
