@@ -19,7 +19,8 @@ func allocates(t *testing.T, n int, count, bytes float64, work func()) {
 	work()
 	runtime.ReadMemStats(&after)
 	gotCount, gotBytes := float64(after.Mallocs-before.Mallocs)/float64(n), float64(after.TotalAlloc-before.TotalAlloc)/float64(n)
-	if t.Logf("%.2f allocations of %.0f bytes in all", gotCount, gotBytes); gotCount > count || gotBytes > bytes {
+	t.Logf("%.2f allocations of %.0f bytes in all", gotCount, gotBytes)
+	if gotCount > count || gotBytes > bytes {
 		t.Errorf("want at most %v of %v", count, bytes)
 	}
 }

@@ -161,8 +161,8 @@ func (g *graph) invoke(ctx context.Context, input *Command, opts *RunOptions, to
 	case len(input.answers) > 0:
 		return nil, fail(ErrNoThread, "only a run on a thread can be answered; use App.Thread")
 	}
-	if l := laneOf(ctx); l != nil {
-		return l.invoke(ctx, g, input, opts, to)
+	if sc := callScopeOf(ctx); sc != nil {
+		return sc.invoke(ctx, g, input, opts, to)
 	}
 	r, err := newRun(g, opts, to)
 	if err != nil {

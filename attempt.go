@@ -3,22 +3,28 @@ package weft
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strconv"
 	"sync"
+
+	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/store"
 )
 
 // attempt is one call of a node or a router. It is the context that the function
 // gets, and collects what the function does through it.
 type attempt struct {
 	context.Context
-	lane
+	callScope
 	task  *task
 	state state
 
 	mu sync.Mutex
 	// ended means that the function has returned, and any goroutine that
 	// still holds its context may no longer touch the run.
-	ended bool
-	lanes int
+	ended  bool
+	scopes int
 	// holds counts the goroutines that the end of the attempt waits for.
 	holds sync.WaitGroup
 	effects
@@ -28,14 +34,14 @@ type attempt struct {
 // other functions.
 func (t *task) newAttempt(ctx context.Context, key string, s state) *attempt {
 	a := &attempt{Context: ctx, task: t, state: s}
-	a.lane = lane{owner: a, key: key}
+	a.callScope = callScope{attempt: a, key: key}
 	return a
 }
 
-// Value makes the attempt's lane the innermost of the context.
+// Value makes the attempt's scope the innermost of the context.
 func (a *attempt) Value(key any) any {
-	if _, ok := key.(laneKey); ok {
-		return &a.lane
+	if _, ok := key.(callScopeKey); ok {
+		return &a.callScope
 	}
 	return a.Context.Value(key)
 }
@@ -78,3 +84,130 @@ func (a *attempt) whileLive(fn func()) error {
 // hold is whileLive for work that cannot keep the lock. Unless it fails, the
 // caller must call a.holds.Done.
 func (a *attempt) hold() error { return a.whileLive(func() { a.holds.Add(1) }) }
+
+// callScope is a part of an attempt whose calls come in a fixed order: its body,
+// a Record's function, or a [Scope]. A record, an interrupt or a called graph is
+// identified by the scope's key and by how often the same has happened there
+// before, which is the same each time that the node restarts.
+type callScope struct {
+	attempt *attempt
+	parent  *callScope
+	key     string
+	// order ranks the scope's interrupts among those of the attempt.
+	order int
+	// call is the record that the scope is inside, if any.
+	call *recording
+
+	// These are guarded by the attempt's mutex.
+	counts  map[string]int
+	records []string
+}
+
+type callScopeKey struct{}
+
+// callScopeOf returns the scope that ctx runs in, or nil outside a node.
+func callScopeOf(ctx context.Context) *callScope {
+	sc, _ := ctx.Value(callScopeKey{}).(*callScope)
+	return sc
+}
+
+// occurrence counts one more of what name stands for, and returns its key and
+// how many came before it.
+func (sc *callScope) occurrence(name string) (key string, before int, err error) {
+	a := sc.attempt
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ended {
+		return "", 0, errEnded
+	}
+	if sc.counts == nil {
+		sc.counts = map[string]int{}
+	}
+	before = sc.counts[name]
+	sc.counts[name]++
+	return journal.Digest(sc.key, name, strconv.Itoa(before)), before, nil
+}
+
+func (sc *callScope) emit(kind EventKind, data any) bool {
+	t := sc.attempt.task
+	return t.frame.wants(kind) && sc.attempt.whileLive(func() {
+		e := t.event(kind)
+		e.Data = data
+		t.frame.announce(e)
+	}) == nil
+}
+
+// Scope returns a context for one of several goroutines of a node. Records,
+// interrupts and called graphs are matched up by their order when a node
+// restarts, and goroutines have no order, so give each a Scope. Call it before
+// starting the goroutine, with a name that is the same after a restart.
+func Scope(ctx context.Context, name string) context.Context {
+	sc := callScopeOf(ctx)
+	if sc == nil {
+		return ctx
+	}
+	key, _, _ := sc.occurrence("scope:" + name) // if the node has returned, using the scope says so
+	a := sc.attempt
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.scopes++
+	return context.WithValue(ctx, callScopeKey{}, &callScope{attempt: a, parent: sc, key: key, order: a.scopes, call: sc.call})
+}
+
+// Owner returns the owner of the running thread. No input and no model can
+// change it. It is empty outside a run on a thread.
+func Owner(ctx context.Context) string { return ThreadKey(ctx).Owner }
+
+// ThreadKey returns the key of the running thread, or the zero Key.
+func ThreadKey(ctx context.Context) Key {
+	if r := runOf(ctx); r != nil {
+		return r.key
+	}
+	return Key{}
+}
+
+// Claims returns a copy of the run's [RunOptions.Claims].
+func Claims(ctx context.Context) map[string]string {
+	if r := runOf(ctx); r != nil {
+		return maps.Clone(r.opts.Claims)
+	}
+	return nil
+}
+
+// ContextOf returns the run's [RunOptions.Context], if it is a T.
+func ContextOf[T any](ctx context.Context) (value T, ok bool) {
+	if r := runOf(ctx); r != nil {
+		value, ok = r.opts.Context.(T)
+	}
+	return value, ok
+}
+
+// StateOf returns the state that the running node got, for its tools and its
+// error handler to read. T is the state's type, a [Map], or a struct with some
+// of its fields. The value must not be changed.
+func StateOf[T any](ctx context.Context) (T, error) {
+	sc := callScopeOf(ctx)
+	if sc == nil {
+		var none T
+		return none, errors.New("weft: there is no state outside a node; pass on the node's context")
+	}
+	return viewAs[T](sc.attempt.task.frame.g.layout, sc.attempt.state)
+}
+
+// NodePath returns the name of the running node, after those of the nodes
+// around it. It is nil outside a node.
+func NodePath(ctx context.Context) []string {
+	if sc := callScopeOf(ctx); sc != nil {
+		return slices.Clip(sc.attempt.task.nodePath())
+	}
+	return nil
+}
+
+// Items returns the long-term store of the running thread's owner.
+func Items(ctx context.Context) (store.Items, error) {
+	r := runOf(ctx)
+	if r == nil || r.store == nil {
+		return store.Items{}, fail(ErrNoThread, "the long-term store comes with one; run the graph with App.Thread")
+	}
+	return store.Items{Store: r.store, Owner: r.key.Owner}, nil
+}

@@ -112,11 +112,11 @@ func (r *run) spent(a *account) store.Usage {
 
 // Remaining returns what the running node may still spend.
 func Remaining(ctx context.Context) Allowance {
-	l := laneOf(ctx)
-	if l == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil {
 		return (*account)(nil).left()
 	}
-	f := l.owner.task.frame
+	f := sc.attempt.task.frame
 	f.run.bank.Lock()
 	defer f.run.bank.Unlock()
 	return f.account.left()
@@ -131,12 +131,12 @@ func Remaining(ctx context.Context) Allowance {
 // flight to end, and asks again. After the call, [Charge] its real cost and
 // then call release.
 func Reserve(ctx context.Context, plan func(Allowance) (store.Usage, error)) (release func(), err error) {
-	l := laneOf(ctx)
-	if l == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil {
 		_, err := plan(Remaining(ctx))
 		return func() {}, err
 	}
-	own, bank := l.owner.task.frame.account, &l.owner.task.frame.run.bank
+	own, bank := sc.attempt.task.frame.account, &sc.attempt.task.frame.run.bank
 	for {
 		release, wait, err := bank.reserve(own, plan)
 		if wait == nil {
@@ -172,7 +172,10 @@ func (b *bank) reserve(own *account, plan func(Allowance) (store.Usage, error)) 
 	return sync.OnceFunc(func() {
 		b.Lock()
 		defer b.Unlock()
-		back := store.Usage{Calls: -hold.Calls, InputTokens: -hold.InputTokens, OutputTokens: -hold.OutputTokens, Cost: -hold.Cost, Unpriced: -hold.Unpriced}
+		back := store.Usage{
+			Calls: -hold.Calls, InputTokens: -hold.InputTokens, OutputTokens: -hold.OutputTokens,
+			Cost: -hold.Cost, Unpriced: -hold.Unpriced,
+		}
 		for a := own; a != nil; a = a.parent {
 			a.held = a.held.Plus(back)
 		}
@@ -187,20 +190,20 @@ func (b *bank) reserve(own *account, plan func(Allowance) (store.Usage, error)) 
 // ledger under the name of a model. Inside a [Record] it is stored with the
 // result, so a call that is reused on resume is counted once.
 func Charge(ctx context.Context, model string, usage store.Usage) {
-	l := laneOf(ctx)
-	if l == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil {
 		return
 	}
-	t, r := l.owner.task, l.owner.task.frame.run
-	_ = l.owner.whileLive(func() { // a node that has returned has no account
+	t, r := sc.attempt.task, sc.attempt.task.frame.run
+	_ = sc.attempt.whileLive(func() { // a node that has returned has no account
 		r.bank.Lock()
 		for a := t.frame.account; a != nil; a = a.parent {
 			a.spent = a.spent.Plus(usage)
 		}
 		r.bank.Unlock()
 		c := &journal.Charge{Task: t.id, Model: model, Usage: usage}
-		if l.call != nil {
-			c.Record, l.call.usage = l.call.key, l.call.usage.Plus(usage)
+		if sc.call != nil {
+			c.Record, sc.call.usage = sc.call.key, sc.call.usage.Plus(usage)
 		}
 		if t.progress != nil {
 			r.log.Log(&journal.Entry{Charge: c})

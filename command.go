@@ -114,7 +114,8 @@ func (c *Command) Parent() *Command {
 // And adds all that other holds. If either is for the enclosing graph, the
 // whole is.
 func (c *Command) And(other *Command) *Command {
-	if c = c.orNew(); other != nil {
+	c = c.orNew()
+	if other != nil {
 		c.writes = append(c.writes, other.writes...)
 		c.targets = append(c.targets, other.targets...)
 		c.answers = append(c.answers, other.answers...)

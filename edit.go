@@ -53,7 +53,8 @@ func (t *Thread[S]) UpdateState(ctx context.Context, update *Command, opts *Upda
 	}
 	f := s.frame
 	for _, name := range opts.Inside {
-		if f, err = f.pausedSubgraph(s.journal, name); err != nil {
+		f, err = f.pausedSubgraph(s.journal, name)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -102,17 +103,15 @@ func (f *frame) edit(ctx context.Context, update *Command, asNode string) error 
 			dropped = append(dropped, t)
 		}
 	}
-	_, writes, _, _ := f.settle(ended, nil)
+	_, writes, _, _ := f.applyTasks(ended, nil)
 	writes = slices.DeleteFunc(writes, func(w Write) bool { return w.op == journal.Reduced })
 	next, writes, _, err := f.applyWrites(append(writes, stand.writes...), nil)
 	if err != nil {
 		return err
 	}
 
-	var ahead agenda
-	if stand.name == End {
-		ahead = f.newPlanner().finish()
-	} else if ahead, err = f.replan(ctx, stand, next, ended, kept, dropped); err != nil {
+	ahead, err := f.replan(ctx, stand, next, ended, kept, dropped)
+	if err != nil {
 		return err
 	}
 	parallel := len(f.tasks) > 1
@@ -129,16 +128,20 @@ func (f *frame) standIn(update *Command, name string) (t *task, err error) {
 	if update.parent || len(update.answers) > 0 {
 		return nil, fail(ErrBadWrite, "an update can only write and go; pass answers as the input of a run")
 	}
-	if ran := f.lastRan(); name == "" && len(ran) > 1 {
-		return nil, fail(ErrAmbiguous, "%s ran in the last step; say in AsNode which the update stands in for", listOf(ran))
-	} else if name == "" {
+	if name == "" {
+		ran := f.lastRan()
+		if len(ran) > 1 {
+			return nil, fail(ErrAmbiguous, "%s ran in the last step; "+
+				"say in AsNode which the update stands in for", listOf(ran))
+		}
 		name = ran[0]
 	}
 	t = &task{frame: f, name: name, node: f.g.node(name)}
 	if t.node == nil && (name != End || len(update.writes) > 0) {
 		return nil, fail(ErrUnknownNode, "an update cannot stand in for %q; the nodes are %s", name, f.g.nodeList())
 	}
-	if t.writes, err = f.g.bind(nil, update.writes, true); err != nil {
+	t.writes, err = f.g.bind(nil, update.writes, true)
+	if err != nil {
 		return nil, err
 	}
 	if name == Start {
@@ -182,6 +185,9 @@ func (f *frame) outlasts(t *task, name string, inferred bool) bool {
 // one does not run twice.
 func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept, dropped []*task) (agenda, error) {
 	p := f.newPlanner()
+	if stand.name == End {
+		return p.finish(), nil
+	}
 	for _, t := range kept {
 		p.keep(t)
 	}
@@ -198,7 +204,8 @@ func (f *frame) replan(ctx context.Context, stand *task, next state, ended, kept
 			return false
 		}
 		earlier[t.work()] = same[1:]
-		if t.id = same[0].id; same[0].done && t.payload == nil {
+		t.id = same[0].id
+		if same[0].done && t.payload == nil {
 			p.due[t.node.rank] = false
 		}
 		return same[0].done

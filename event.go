@@ -39,7 +39,8 @@ const (
 // String names the kinds that k holds, as in "values|update".
 func (k EventKind) String() string {
 	var names []string
-	for i, name := range []string{"values", "update", "message", "custom", "task_start", "task_end", "record", "checkpoint", "end"} {
+	kinds := []string{"values", "update", "message", "custom", "task_start", "task_end", "record", "checkpoint", "end"}
+	for i, name := range kinds {
 		if k&(1<<i) != 0 {
 			names = append(names, name)
 		}
@@ -119,8 +120,8 @@ func retype[T, S any](e Event[S]) Event[T] {
 // Emit sends data to the run's stream as an [EventCustom]. It is not stored,
 // and a node that restarts sends it again.
 func Emit(ctx context.Context, data any) {
-	if l := laneOf(ctx); l != nil {
-		l.emit(EventCustom, data)
+	if sc := callScopeOf(ctx); sc != nil {
+		sc.emit(EventCustom, data)
 	}
 }
 
@@ -128,8 +129,8 @@ func Emit(ctx context.Context, data any) {
 // [EventMessage], and reports whether anyone is listening. Package llm calls
 // it with an llm.Chunk.
 func EmitMessage(ctx context.Context, chunk any) bool {
-	l := laneOf(ctx)
-	return l != nil && l.emit(EventMessage, chunk)
+	sc := callScopeOf(ctx)
+	return sc != nil && sc.emit(EventMessage, chunk)
 }
 
 // sink receives events, one at a time.
@@ -155,7 +156,7 @@ func (s sink) and(other sink) sink {
 func stream[S any](ctx context.Context, start func(context.Context, sink) (*Result[Map], error)) iter.Seq2[Event[S], error] {
 	return func(yield func(Event[S], error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		box := &mailbox{waits: laneOf(ctx) == nil}
+		box := &mailbox{waits: callScopeOf(ctx) == nil}
 		box.changed.L = &box.mu
 		var result *Result[Map]
 		var running sync.WaitGroup

@@ -42,7 +42,8 @@ func TestEachKindOfEventComesWithItsPath(t *testing.T) {
 			var result *weft.Result[State]
 			for e, err := range open(t, g, store.NewMemory()).Stream(t.Context(), weft.Update(), &weft.RunOptions{Events: c.kind}) {
 				ok(t, err)
-				if result = e.Result; e.Kind != weft.EventEnd {
+				result = e.Result
+				if e.Kind != weft.EventEnd {
 					node, _, _ := strings.Cut(strings.Join(e.Path, "|"), ":")
 					got = append(got, fmt.Sprintf("%s/%v", node, c.show(e)))
 				}
@@ -57,7 +58,8 @@ func TestAStreamShowsHowTasksEndedAndThenTheError(t *testing.T) {
 	ended := map[string]string{}
 	var last error
 	for e, err := range compile(t, fan(fails, ask("q"))).Stream(t.Context(), weft.Update(), &weft.RunOptions{Events: weft.EventTaskEnd}) {
-		if last = err; err == nil {
+		last = err
+		if err == nil {
 			ended[e.Node] = fmt.Sprint(e.Err, questions(e.Interrupts))
 		}
 	}
@@ -89,7 +91,8 @@ func TestLeavingAStreamAtAnyEventStopsTheRunAndLeaksNothing(t *testing.T) {
 			thread, n := open(t, around("sub", compile(t, fan(waits, waits))), store.NewMemory()), 0
 			for _, err := range thread.Stream(t.Context(), weft.Update(), &weft.RunOptions{Durability: durability}) {
 				ok(t, err)
-				if n++; n > leaveAt {
+				n++
+				if n > leaveAt {
 					break
 				}
 			}
@@ -113,7 +116,8 @@ func TestATracerHearsTasksAndRecordsWhateverTheStreamSelects(t *testing.T) {
 	var traced []weft.Event[weft.Map]
 	opts := &weft.RunOptions{Events: weft.EventUpdate, Trace: func(e weft.Event[weft.Map]) { traced = append(traced, e) }}
 	for e, err := range app.Stream(t.Context(), weft.Update(), opts) {
-		if ok(t, err); e.Kind&(weft.EventUpdate|weft.EventEnd) == 0 {
+		ok(t, err)
+		if e.Kind&(weft.EventUpdate|weft.EventEnd) == 0 {
 			t.Errorf("the stream got an event of kind %d", e.Kind)
 		}
 	}

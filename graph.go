@@ -210,7 +210,7 @@ type route struct {
 	from         string
 	body         body
 	destinations []string
-	// key is that of the router's lane.
+	// key is that of the router's scope.
 	key string
 }
 

@@ -24,7 +24,7 @@ func (f *frame) accept(input *Command) error {
 	}
 	// The step under way is abandoned, but what its finished tasks wrote has
 	// been shown to the caller, and stays.
-	next, kept, _, _ := f.settle(f.tasks, f.memos)
+	next, kept, _, _ := f.applyTasks(f.tasks, f.memos)
 	kept = append(kept, f.leftBehind()...)
 	entry := f.newTask(f.g.start, journal.ViaEdge)
 	entry.input = f.g.asInput(writes)
@@ -53,7 +53,8 @@ func (f *frame) amend(writes []Write, targets []target) error {
 	if err != nil {
 		return err
 	}
-	if targets, err = f.bindTargets(targets, nil); err != nil {
+	targets, err = f.bindTargets(targets, nil)
+	if err != nil {
 		return err
 	}
 	p := f.newPlanner()

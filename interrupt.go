@@ -32,21 +32,22 @@ func Interrupt[T any](ctx context.Context, value any) (T, error) {
 // give the same verdict each time.
 func InterruptChecked[T any](ctx context.Context, value any, check func(T) error) (T, error) {
 	var none T
-	l := laneOf(ctx)
-	if l == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil {
 		return none, errors.New("weft: Interrupt was called outside a node; pass on the node's context")
 	}
-	key, _, err := l.occurrence("interrupt")
+	key, _, err := sc.occurrence("interrupt")
 	if err != nil {
 		return none, err
 	}
-	a, r := l.owner, l.owner.task.frame.run
+	a, r := sc.attempt, sc.attempt.task.frame.run
 	sum := journal.Sum(strconv.FormatUint(r.salt, 10), strconv.Itoa(a.task.id), key)
 	id := hex.EncodeToString(sum[:16])
 
 	var given json.RawMessage
 	if err := a.whileLive(func() {
-		if a.asked = true; r.log != nil {
+		a.asked = true
+		if r.log != nil {
 			r.log.Lock()
 			defer r.log.Unlock()
 			given = r.log.Journal.Answers[id]
@@ -67,7 +68,7 @@ func InterruptChecked[T any](ctx context.Context, value any, check func(T) error
 	if err != nil {
 		return none, fmt.Errorf("weft: the value of an interrupt cannot be stored as JSON: %w", err)
 	}
-	return none, l.pause([]journal.Interrupt{{ID: id, Value: raw}})
+	return none, sc.pause([]journal.Interrupt{{ID: id, Value: raw}})
 }
 
 // Asked returns the interrupts that the running task has raised in earlier runs,
@@ -75,12 +76,12 @@ func InterruptChecked[T any](ctx context.Context, value any, check func(T) error
 // settings: one that has been put to a person must be asked again, to learn the
 // answer, though the settings have changed since.
 func Asked(ctx context.Context) (asked []OpenInterrupt) {
-	l := laneOf(ctx)
-	if l == nil || l.owner.task.progress == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil || sc.attempt.task.progress == nil {
 		return nil
 	}
-	t := l.owner.task
-	_ = l.owner.whileLive(func() { // a node that has returned asks nothing
+	t := sc.attempt.task
+	_ = sc.attempt.whileLive(func() { // a node that has returned asks nothing
 		t.frame.run.log.Lock()
 		defer t.frame.run.log.Unlock()
 		for _, pause := range t.progress.Pauses {
@@ -117,7 +118,7 @@ func (r *run) refuse(id string, why error) {
 	r.refused = errors.Join(r.refused, fail(ErrBadAnswer, "%w; the interrupt %s still waits", why, id))
 }
 
-// question is an interrupt, with the order of the lane that raised it.
+// question is an interrupt, with the order of the scope that raised it.
 type question struct {
 	journal.Interrupt
 	order int
@@ -125,12 +126,12 @@ type question struct {
 
 // pause marks the attempt as waiting, for these interrupts or at a breakpoint
 // in a subgraph, and returns the error that says so.
-func (l *lane) pause(interrupts []journal.Interrupt) error {
-	a := l.owner
+func (sc *callScope) pause(interrupts []journal.Interrupt) error {
+	a := sc.attempt
 	if err := a.whileLive(func() {
 		a.asked, a.paused = true, true
 		for _, i := range interrupts {
-			a.raised = append(a.raised, question{i, l.order})
+			a.raised = append(a.raised, question{i, sc.order})
 		}
 	}); err != nil {
 		return err

@@ -60,7 +60,8 @@ func TestAtMostOnceHoldsThroughEveryKindOfFailure(t *testing.T) {
 		for _, stored := range []bool{true, false} {
 			effects, tries := 0, 0
 			g := single(once(&effects, func() error {
-				if tries++; tries == 2 { // this one fails before it gets as far
+				tries++
+				if tries == 2 { // this one fails before it gets as far
 					return errBoom
 				}
 				return nil

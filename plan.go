@@ -37,7 +37,8 @@ func (f *frame) plan(ctx context.Context, next state) (agenda, error) {
 		seen := next
 		if len(f.tasks) > 1 && len(t.node.routes) > 0 {
 			var err error
-			if seen, _, err = f.g.apply(f.state, t.writes, nil); err != nil {
+			seen, _, err = f.g.apply(f.state, t.writes, nil)
+			if err != nil {
 				seen = next // its writes only make sense after a sibling's
 			}
 		}
@@ -178,7 +179,8 @@ func (n *node) fit(p *payload) (*payload, error) {
 	}
 	fitted := &payload{raw: raw, typ: n.input}
 	if n.sub == nil {
-		if fitted.arg, err = decodeAs(n.input, raw); err != nil {
+		fitted.arg, err = decodeAs(n.input, raw)
+		if err != nil {
 			return nil, fail(ErrBadRoute, "the node %q takes a %v, and the Send to it is not one: %w", n.name, n.input, err)
 		}
 	}

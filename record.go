@@ -2,8 +2,12 @@ package weft
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -30,12 +34,12 @@ func Record[T any](ctx context.Context, name string, input any, fn func(context.
 }
 
 func record[T any](ctx context.Context, name string, input any, fn func(context.Context) (T, error)) (T, error) {
-	l := laneOf(ctx)
-	if l == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil {
 		return fn(ctx)
 	}
 	var none T
-	c, err := l.beginRecord(name, input)
+	c, err := sc.beginRecord(name, input)
 	if err != nil {
 		return none, err
 	}
@@ -48,10 +52,11 @@ func record[T any](ctx context.Context, name string, input any, fn func(context.
 		return decodeResult[T](name, c.earlier.Value)
 	}
 	began := time.Now()
-	value, err := fn(context.WithValue(ctx, laneKey{}, &c.lane))
+	value, err := fn(context.WithValue(ctx, callScopeKey{}, &c.callScope))
 	var raw json.RawMessage
 	if err == nil && c.durable() {
-		if raw, err = journal.Encode(value); err != nil {
+		raw, err = journal.Encode(value)
+		if err != nil {
 			err = fmt.Errorf("weft: the result of %q cannot be stored as JSON: %w", name, err)
 		} else {
 			value, err = decodeResult[T](name, raw)
@@ -81,8 +86,8 @@ type Traced struct {
 
 // recording is one call of Record.
 type recording struct {
-	// lane is the one that the function runs in. Its key is the record's.
-	lane
+	// callScope is the one that the function runs in. Its key is the record's.
+	callScope
 	name, hash string
 	input      any
 	// The encoded parts of a Traced input.
@@ -101,21 +106,21 @@ type recording struct {
 	usage store.Usage
 }
 
-func (l *lane) beginRecord(name string, input any) (*recording, error) {
+func (sc *callScope) beginRecord(name string, input any) (*recording, error) {
 	c := &recording{name: name, input: input}
 	if err := c.hashInput(); err != nil {
 		return nil, fmt.Errorf("weft: the input of %q cannot be written as JSON: %w", name, err)
 	}
-	key, _, err := l.occurrence("record:" + name + c.hash)
+	key, _, err := sc.occurrence("record:" + name + c.hash)
 	if err != nil {
 		return nil, err
 	}
-	c.lane = lane{owner: l.owner, parent: l, key: key, order: l.order, call: c}
-	return c, l.owner.whileLive(func() {
-		for around := l; around != nil; around = around.parent {
+	c.callScope = callScope{attempt: sc.attempt, parent: sc, key: key, order: sc.order, call: c}
+	return c, sc.attempt.whileLive(func() {
+		for around := sc; around != nil; around = around.parent {
 			around.records = append(around.records, key)
 		}
-		if t := l.owner.task; c.durable() {
+		if t := sc.attempt.task; c.durable() {
 			t.frame.run.log.Lock()
 			defer t.frame.run.log.Unlock()
 			c.earlier = t.progress.Records[key]
@@ -131,17 +136,20 @@ func (c *recording) hashInput() (err error) {
 		c.hash = journal.Digest(string(raw))
 		return err
 	}
-	if c.head, err = journal.Encode(traced.Head); err != nil {
+	c.head, err = journal.Encode(traced.Head)
+	if err != nil {
 		return err
 	}
 	c.items = make([]json.RawMessage, len(traced.Items))
 	for i, item := range traced.Items {
-		if c.items[i], err = journal.Encode(item); err != nil {
+		c.items[i], err = journal.Encode(item)
+		if err != nil {
 			return err
 		}
 	}
 	whole := ""
-	if c.chains = journal.Chains(c.items); len(c.chains) > 0 {
+	c.chains = journal.Chains(c.items)
+	if len(c.chains) > 0 {
 		whole = c.chains[len(c.chains)-1]
 	}
 	c.hash = journal.Digest(string(c.head), whole)
@@ -149,7 +157,7 @@ func (c *recording) hashInput() (err error) {
 }
 
 // durable reports whether the call is in a task that the log knows.
-func (c *recording) durable() bool { return c.owner.task.progress != nil }
+func (c *recording) durable() bool { return c.attempt.task.progress != nil }
 
 func (c *recording) within() string {
 	if around := c.parent.call; around != nil {
@@ -160,7 +168,7 @@ func (c *recording) within() string {
 
 // end saves and reports the call, and returns the error for Record to return.
 func (c *recording) end(value any, raw json.RawMessage, failure error, began time.Time) error {
-	a, took := c.owner, time.Since(began)
+	a, took := c.attempt, time.Since(began)
 	t, f := a.task, a.task.frame
 	if err := a.hold(); err != nil {
 		return err
@@ -176,7 +184,10 @@ func (c *recording) end(value any, raw json.RawMessage, failure error, began tim
 		if f.wants(EventRecord) {
 			e := t.event(EventRecord)
 			e.Time, e.Err = began.Add(took), failure
-			e.Call = &RecordedCall{Name: c.name, Key: c.key, Within: c.within(), Took: took, Input: c.input, Notes: c.notes, Usage: c.usage}
+			e.Call = &RecordedCall{
+				Name: c.name, Key: c.key, Within: c.within(), Took: took, Input: c.input,
+				Notes: c.notes, Usage: c.usage,
+			}
 			if failure == nil {
 				e.Call.Output = value
 			}
@@ -193,8 +204,11 @@ func (c *recording) end(value any, raw json.RawMessage, failure error, began tim
 }
 
 func (c *recording) log(raw json.RawMessage, failure error, took time.Duration) {
-	t := c.owner.task
-	r := &journal.Record{Task: t.id, Key: c.key, Within: c.within(), Name: c.name, Hash: c.hash, Value: raw, Took: took.Milliseconds()}
+	t := c.attempt.task
+	r := &journal.Record{
+		Task: t.id, Key: c.key, Within: c.within(), Name: c.name, Hash: c.hash, Value: raw,
+		Took: took.Milliseconds(),
+	}
 	if failure != nil {
 		r.Value, r.Error, r.Started = nil, failure.Error(), c.inDoubt(failure)
 	}
@@ -232,7 +246,7 @@ func (t *task) memoryKey(key string) (*memory, string) {
 }
 
 func (c *recording) remembered() (any, bool) {
-	if m, key := c.owner.task.memoryKey(c.key); m != nil {
+	if m, key := c.attempt.task.memoryKey(c.key); m != nil {
 		return m.Load(key)
 	}
 	return nil, false
@@ -242,13 +256,13 @@ func (c *recording) remembered() (any, bool) {
 // that those calls run again when the node restarts. It is for results that
 // turned out to be useless. What they cost stays counted.
 func Forget(ctx context.Context) {
-	l := laneOf(ctx)
-	if l == nil {
+	sc := callScopeOf(ctx)
+	if sc == nil {
 		return
 	}
-	t := l.owner.task
-	_ = l.owner.whileLive(func() { // a node that has returned does not restart
-		for _, key := range l.records {
+	t := sc.attempt.task
+	_ = sc.attempt.whileLive(func() { // a node that has returned does not restart
+		for _, key := range sc.records {
 			if m, key := t.memoryKey(key); m != nil {
 				m.Delete(key)
 			}
@@ -256,19 +270,114 @@ func Forget(ctx context.Context) {
 				t.frame.run.log.Log(&journal.Entry{Record: &journal.Record{Task: t.id, Key: key}})
 			}
 		}
-		l.records = nil
+		sc.records = nil
 	})
 }
 
 // Note attaches a fact, such as a count of retries, to the [Record] that ctx
 // is inside. It shows in traces, and is stored as JSON.
 func Note(ctx context.Context, name string, value any) {
-	if l := laneOf(ctx); l != nil && l.call != nil {
-		_ = l.owner.whileLive(func() { // too late to be of use
-			if l.call.notes == nil {
-				l.call.notes = map[string]any{}
+	if sc := callScopeOf(ctx); sc != nil && sc.call != nil {
+		_ = sc.attempt.whileLive(func() { // too late to be of use
+			if sc.call.notes == nil {
+				sc.call.notes = map[string]any{}
 			}
-			l.call.notes[name] = value
+			sc.call.notes[name] = value
 		})
+	}
+}
+
+// IdempotencyKey returns 32 hex digits that stand for the [Record] that ctx is
+// inside, or else for the task. A call that was in flight at a crash runs again
+// with the same key, so a service that honours such keys does its work once.
+// Outside a node the key is random.
+func IdempotencyKey(ctx context.Context) string {
+	sum := journal.Sum(rand.Text())
+	if sc := callScopeOf(ctx); sc != nil {
+		r := sc.attempt.task.frame.run
+		sum = journal.Sum(r.key.Owner, r.key.ID, strconv.FormatUint(r.salt, 10), strconv.Itoa(sc.attempt.task.id), sc.key)
+	}
+	return hex.EncodeToString(sum[:16])
+}
+
+// AtMostOnce is called in a [Record]'s function, just before an effect that
+// must never happen twice. It stores that the call has begun, whatever the
+// run's durability. If an earlier try had begun, and crashed or returned an
+// error, it returns [ErrOutcomeUnknown] instead. So report a plain refusal as
+// the function's value.
+//
+// A call that pauses starts afresh, so interrupt before the effect. Outside a
+// node, where nothing is tried again, AtMostOnce does nothing.
+func AtMostOnce(ctx context.Context) error {
+	sc := callScopeOf(ctx)
+	if sc == nil {
+		return nil
+	}
+	c, t := sc.call, sc.attempt.task
+	switch {
+	case c == nil:
+		return errors.New("weft: AtMostOnce was called outside a Record; " +
+			"call it with the context that the Record's function gets")
+	case c.begun:
+		return ErrOutcomeUnknown
+	}
+	if err := sc.attempt.hold(); err != nil {
+		return err
+	}
+	defer sc.attempt.holds.Done()
+	err := sc.attempt.whileLive(func() {
+		c.once = true
+		if c.durable() {
+			t.frame.run.log.Log(&journal.Entry{Record: &journal.Record{Task: t.id, Key: c.key, Name: c.name, Started: true}})
+		} else if m, key := t.memoryKey(c.key); m != nil {
+			m.Store(key, doubted{})
+		}
+	})
+	if err != nil || !c.durable() {
+		return err
+	}
+	return t.frame.run.save(store.Busy)
+}
+
+// inDoubt reports whether a call that ends in failure may have had an effect
+// that must not be repeated.
+func (c *recording) inDoubt(failure error) bool {
+	return c.begun || c.once && !errors.Is(failure, ErrInterrupted)
+}
+
+// doubted stands in a task's memory for a call that is in doubt.
+type doubted struct{}
+
+// RecordLogic is [Record] for a function that is part of the program's own
+// logic, such as a router: it reaches the outside world only through records,
+// interrupts and graphs of its own. A replay runs it and compares its result,
+// whereas it never runs the function of a Record.
+func RecordLogic[T any](ctx context.Context, name string, input any, fn func(context.Context) (T, error)) (T, error) {
+	return record(ctx, name, input, fn)
+}
+
+// Now is [time.Now], but in a replay it is about the time of the recording. Use
+// it for a date in a prompt or for a deadline. A time that goes into the state
+// must come back exactly, so take that in a [Record].
+func Now(ctx context.Context) time.Time {
+	if p := playback.From(ctx); p != nil {
+		return p.Now()
+	}
+	return time.Now()
+}
+
+// played returns the function that stands in for a Record's in a replay.
+func played[T any](p playback.Player, name string) func(context.Context) (T, error) {
+	return func(ctx context.Context) (none T, err error) {
+		call := playback.Call{Name: name}
+		if sc := callScopeOf(ctx); sc != nil {
+			c, t := sc.call, sc.attempt.task
+			call = playback.Call{Log: t.frame.run.log, Task: t.progress, Key: c.key, Name: name, Head: c.head, Items: c.items}
+		}
+		raw, err := p.Play(ctx, call)
+		if err != nil {
+			return none, err
+		}
+		return decodeResult[T](name, raw)
 	}
 }

@@ -63,7 +63,8 @@ func TestRecordsAreToldApartByInputAndOccurrence(t *testing.T) {
 	thread := open(t, chain(func(ctx Ctx, s State) (Cmd, error) {
 		for _, input := range inputs {
 			_, _ = weft.Record(ctx, "call", input, func(Ctx) (string, error) {
-				if calls = append(calls, input); input == "fails" {
+				calls = append(calls, input)
+				if input == "fails" {
 					return "", errBoom
 				}
 				return input, nil

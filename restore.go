@@ -29,7 +29,8 @@ func (f *frame) stateAt(c *journal.Checkpoint, known map[*journal.Checkpoint]sta
 		base = known[from]
 	} else if f.nest != nil {
 		var err error
-		if base, err = f.seed(f.nest.base(c.Scope)); err != nil {
+		base, err = f.seed(f.nest.base(c.Scope))
+		if err != nil {
 			return state{}, err
 		}
 	}
@@ -42,7 +43,7 @@ func (l *layout) fold(s state, stored []journal.Write) (state, error) {
 	if err != nil {
 		return state{}, err
 	}
-	s, _, err = l.apply(s, settled(writes), nil)
+	s, _, err = l.apply(s, markAppliedBefore(writes), nil)
 	return s, err
 }
 
@@ -50,9 +51,11 @@ func (l *layout) fold(s state, stored []journal.Write) (state, error) {
 func (g *graph) migrate(c *journal.Checkpoint) (journal.Values, error) {
 	switch {
 	case c.Version > g.Version:
-		return nil, fail(ErrVersion, "it has version %d, and this code only knows up to %d; run the newer code", c.Version, g.Version)
+		return nil, fail(ErrVersion, "it has version %d, and this code only knows up to %d; "+
+			"run the newer code", c.Version, g.Version)
 	case g.Migrate == nil:
-		return nil, fail(ErrVersion, "it has version %d and the graph has %d; give the graph a Migrate function", c.Version, g.Version)
+		return nil, fail(ErrVersion, "it has version %d and the graph has %d; "+
+			"give the graph a Migrate function", c.Version, g.Version)
 	}
 	values, err := c.Values()
 	if err != nil {
@@ -75,15 +78,15 @@ func (f *frame) moveTo(c *journal.Checkpoint, s state) (err error) {
 		if stored.Node == Start && stored.Payload != nil {
 			return fail(ErrStore, "%w: it has a Send to the entry", journal.ErrCorrupt)
 		}
-		f.tasks = append(f.tasks, &task{
+		t := &task{
 			frame: f, name: stored.Node, node: f.g.node(stored.Node), id: stored.ID, via: stored.Via,
 			payload: payloadOf(stored.Payload), progress: stored.Progress, due: true,
-		})
-		if stored.Input != nil {
-			if f.tasks[len(f.tasks)-1].input, err = f.g.restore(stored.Input); err != nil {
-				return err
-			}
 		}
+		t.input, err = f.g.restore(stored.Input)
+		if err != nil {
+			return err
+		}
+		f.tasks = append(f.tasks, t)
 	}
 	if f.nest == nil && c.Version != f.g.Version {
 		f.migrated, err = f.g.migrate(c)
@@ -132,11 +135,12 @@ func (t *task) recallResult(r *journal.Result) error {
 	if err != nil {
 		return err
 	}
-	if targets, err = f.bindTargets(targets, nil); err != nil {
+	targets, err = f.bindTargets(targets, nil)
+	if err != nil {
 		return err
 	}
 	if t.node != nil && t.node.sub != nil {
-		writes = settled(writes)
+		writes = markAppliedBefore(writes)
 	}
 	t.writes, t.targets, t.up = writes, targets, up
 	return nil
@@ -153,11 +157,13 @@ func (f *frame) prepare() (err error) {
 		if t.node == nil {
 			return gone(t.name)
 		}
-		if t.err = nil; t.due {
+		t.err = nil
+		if t.due {
 			t.outcome = outcome{}
 		}
 		if t.payload != nil {
-			if t.payload, err = t.node.fit(t.payload); err != nil {
+			t.payload, err = t.node.fit(t.payload)
+			if err != nil {
 				return err
 			}
 		}

@@ -172,7 +172,8 @@ func (r *run) save(status store.Status) error {
 
 func storeError(doing string, key store.Key, err error) error {
 	if errors.Is(err, store.ErrStale) {
-		return fail(ErrStore, "%s the thread %q: %w, so this run has stopped; run one at a time on a thread", doing, key.ID, err)
+		return fail(ErrStore, "%s the thread %q: %w, so this run has stopped; "+
+			"run one at a time on a thread", doing, key.ID, err)
 	}
 	return fail(ErrStore, "%s the thread %q: %w", doing, key.ID, err)
 }

@@ -2,8 +2,10 @@ package weft
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/schema"
@@ -45,7 +47,10 @@ type ShapeEdge struct {
 func (a *App[S]) Shape() *Shape { return a.g.shape() }
 
 func (g *graph) shape() *Shape {
-	s := &Shape{Name: g.Name, Input: slices.Clone(g.Input), Output: slices.Clone(g.Output), Fields: map[string]reflect.Type{}, Edges: g.edgesFrom(g.start), g: g}
+	s := &Shape{
+		Name: g.Name, Input: slices.Clone(g.Input), Output: slices.Clone(g.Output),
+		Fields: map[string]reflect.Type{}, Edges: g.edgesFrom(g.start), g: g,
+	}
 	for _, f := range g.fields {
 		s.Fields[f.name] = f.typ
 	}
@@ -94,7 +99,8 @@ func (g *graph) edgesFrom(n *node) []ShapeEdge {
 	}
 	add(true, n.options.Destinations...)
 	for _, r := range n.routes {
-		if add(true, r.destinations...); len(r.destinations) == 0 {
+		add(true, r.destinations...)
+		if len(r.destinations) == 0 {
 			for _, to := range g.nodes {
 				add(true, to.name)
 			}
@@ -137,4 +143,53 @@ func (s *Shape) Schemas() Schemas {
 		Output: describe(s.g.output, value),
 		State:  describe(nil, value),
 	}
+}
+
+// Mermaid returns the graph as a Mermaid flowchart, with subgraphs opened.
+// Conditional edges are dotted.
+func (a *App[S]) Mermaid() string {
+	var b strings.Builder
+	b.WriteString("flowchart TD\n")
+	a.Shape().mermaid(&b, "n", "  ")
+	return b.String()
+}
+
+func (s *Shape) mermaid(b *strings.Builder, prefix, indent string) {
+	ids := map[string]string{Start: prefix + "_start", End: prefix + "_end"}
+	fmt.Fprintf(b, "%s%s([start])\n", indent, ids[Start])
+	for i, n := range s.Nodes {
+		id, label := fmt.Sprintf("%s_%d", prefix, i), mermaidText(n.Name)
+		ids[n.Name] = id
+		if slices.Contains(s.Unreachable, n.Name) {
+			label += " (unreachable)"
+		}
+		if n.Subgraph == nil {
+			fmt.Fprintf(b, "%s%s[\"%s\"]\n", indent, id, label)
+			continue
+		}
+		fmt.Fprintf(b, "%ssubgraph %s [\"%s\"]\n", indent, id, label)
+		n.Subgraph.mermaid(b, id, indent+"  ")
+		fmt.Fprintf(b, "%send\n", indent)
+	}
+	fmt.Fprintf(b, "%s%s([\"end\"])\n", indent, ids[End])
+	for _, e := range s.Edges {
+		arrow := "-->"
+		if e.Conditional {
+			arrow = "-.->"
+		}
+		fmt.Fprintf(b, "%s%s %s %s\n", indent, ids[e.From], arrow, ids[e.To])
+	}
+}
+
+// mermaidText keeps a name from being read as syntax or markup.
+func mermaidText(name string) string {
+	var b strings.Builder
+	for _, r := range name {
+		if r < ' ' || strings.ContainsRune("\"#&<>`%", r) {
+			fmt.Fprintf(&b, "#%d;", r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }

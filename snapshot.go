@@ -99,7 +99,8 @@ func (t *Thread[S]) StateAt(ctx context.Context, id string) (*Snapshot[S], error
 	}
 	inner := map[string]*Snapshot[Map]{}
 	for _, t := range s.tasks {
-		if inner[t.publicID()], err = t.subgraphSnapshot(s.journal); err != nil {
+		inner[t.publicID()], err = t.subgraphSnapshot(s.journal)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +142,8 @@ func (t *Thread[S]) History(ctx context.Context, opts *HistoryOptions) ([]*Snaps
 	known := map[*journal.Checkpoint]state{}
 	history := make([]*Snapshot[S], len(page))
 	for i, c := range page {
-		if history[len(page)-1-i], err = snapshotAt[S](s, c, known); err != nil {
+		history[len(page)-1-i], err = snapshotAt[S](s, c, known)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -156,9 +158,16 @@ func snapshotAt[S any](s *session, c *journal.Checkpoint, known map[*journal.Che
 		return nil, err
 	}
 	known[c.Amended()] = values
-	snap := &Snapshot[S]{Checkpoint: describeCheckpoint(s.journal, c), Values: copyAs[S](s.g.layout, values), Interrupts: []OpenInterrupt{}}
+	snap := &Snapshot[S]{
+		Checkpoint: describeCheckpoint(s.journal, c), Values: copyAs[S](s.g.layout, values),
+		Interrupts: []OpenInterrupt{},
+	}
 	for _, t := range c.Tasks {
-		task := Task{ID: journal.TaskID(s.journal.Salt, t.ID), Node: t.Node, Optional: s.g.optional(t.Node), Update: updateOf(t.Progress), Interrupts: lastAsked(t.Progress, c)}
+		task := Task{
+			ID: journal.TaskID(s.journal.Salt, t.ID), Node: t.Node,
+			Optional: s.g.optional(t.Node), Update: updateOf(t.Progress),
+			Interrupts: lastAsked(t.Progress, c),
+		}
 		if c == s.journal.Root.Head.Visible() {
 			task.Interrupts = askedAt(s.journal, t.Progress, c)
 		}
@@ -177,12 +186,16 @@ func snapshotOf[S any](j *journal.Journal, f *frame) (*Snapshot[S], error) {
 	snap.Checkpoint = describeCheckpoint(j, cmp.Or(f.cp.Visible(), f.cp))
 	snap.Next, snap.Values = f.next(), copyAs[S](f.g.layout, f.preview())
 	for _, t := range f.tasks {
-		task := Task{ID: t.publicID(), Node: t.name, Done: t.finished(), Optional: f.g.optional(t.name), Update: updateOf(t.progress), Interrupts: askedAt(j, t.progress, f.cp.Visible())}
+		task := Task{
+			ID: t.publicID(), Node: t.name, Done: t.finished(), Optional: f.g.optional(t.name),
+			Update: updateOf(t.progress), Interrupts: askedAt(j, t.progress, f.cp.Visible()),
+		}
 		if t.err != nil {
 			task.Error = errors.Unwrap(t.err).Error()
 		}
 		var err error
-		if task.Subgraph, err = t.subgraphSnapshot(j); err != nil {
+		task.Subgraph, err = t.subgraphSnapshot(j)
+		if err != nil {
 			return nil, err
 		}
 		snap.Tasks, snap.Interrupts = append(snap.Tasks, task), append(snap.Interrupts, task.Interrupts...)
@@ -206,11 +219,11 @@ func (t *task) inside(j *journal.Journal) (*frame, error) {
 		return nil, nil
 	}
 	f := t.child(t.node.sub, "", "")
-	scope := f.scope()
-	if scope == nil {
+	stored := f.stored()
+	if stored == nil {
 		return f, nil
 	}
-	return f, f.place(j, scope.Head)
+	return f, f.place(j, stored.Head)
 }
 
 func updateOf(p *journal.Progress) *Command {

@@ -29,7 +29,10 @@ type nest struct {
 }
 
 func (n *nest) stored() *journal.Nest {
-	return &journal.Nest{Task: n.task.id, Call: n.call, Base: n.task.frame.cp.N, Shared: n.shared, Graph: n.graph, Within: n.within}
+	return &journal.Nest{
+		Task: n.task.id, Call: n.call, Base: n.task.frame.cp.N, Shared: n.shared,
+		Graph: n.graph, Within: n.within,
+	}
 }
 
 func (n *nest) collect(writes []Write, isInput bool) {
@@ -54,8 +57,8 @@ func (t *task) child(g *graph, call, label string) *frame {
 	return f
 }
 
-// scope returns what the log holds of a nested frame, or nil.
-func (f *frame) scope() *journal.Scope {
+// stored returns what the log holds of a nested frame, or nil.
+func (f *frame) stored() *journal.Scope {
 	if f.nest.task.progress == nil {
 		return nil
 	}
@@ -68,30 +71,38 @@ func (f *frame) scope() *journal.Scope {
 
 // descend runs a nested frame to its end: from where an earlier attempt left
 // it, or else from input.
-func (l *lane) descend(ctx context.Context, f *frame, input *Command, budget Budget) error {
-	scope := f.scope()
-	if budget = budget.within(f.g.Budget); budget != (Budget{}) || f.nest.call != "" {
-		f.account = openAccount(f.account, budget, scope)
+func (sc *callScope) descend(ctx context.Context, f *frame, input *Command, budget Budget) error {
+	stored := f.stored()
+	budget = budget.within(f.g.Budget)
+	if budget != (Budget{}) || f.nest.call != "" {
+		f.account = openAccount(f.account, budget, stored)
 	}
-	var err error
-	if scope != nil {
-		err = f.reopen(scope.Head)
-	} else if f.state, err = f.seed(f.nest.task.frame.cp); err == nil {
-		err = f.accept(input)
-	}
-	if err != nil {
+	if err := f.startNested(stored, input); err != nil {
 		return err
 	}
-	err = f.loop(ctx)
+	err := f.loop(ctx)
 	var up *jump
 	switch {
 	case errors.Is(err, ErrInterrupted):
-		return l.pause(f.interrupts())
+		return sc.pause(f.interrupts())
 	case err != nil && !errors.As(err, &up):
 		return err
 	}
 	carried := f.carried()
-	return cmp.Or(l.owner.whileLive(func() { l.owner.carried = append(l.owner.carried, carried...) }), err)
+	return cmp.Or(sc.attempt.whileLive(func() { sc.attempt.carried = append(sc.attempt.carried, carried...) }), err)
+}
+
+// startNested places a nested frame where the log left it, or else gives it input.
+func (f *frame) startNested(stored *journal.Scope, input *Command) error {
+	if stored != nil {
+		return f.reopen(stored.Head)
+	}
+	s, err := f.seed(f.nest.task.frame.cp)
+	if err != nil {
+		return err
+	}
+	f.state = s
+	return f.accept(input)
 }
 
 // subgraph is the body of a node that is a graph.
@@ -100,7 +111,8 @@ func (a *attempt) subgraph(g *graph) (*Command, error) {
 	input := new(Command)
 	if t.payload != nil {
 		var err error
-		if input, err = ParseUpdate(t.payload.raw); err != nil {
+		input, err = ParseUpdate(t.payload.raw)
+		if err != nil {
 			return nil, fail(ErrBadRoute, "a Send to a subgraph needs a struct or a map, not %.40s", t.payload.raw)
 		}
 		input.writes = slices.DeleteFunc(input.writes, func(w Write) bool {
@@ -121,24 +133,26 @@ func (a *attempt) subgraph(g *graph) (*Command, error) {
 }
 
 // invoke runs a graph that a node's own code invokes.
-func (l *lane) invoke(ctx context.Context, g *graph, input *Command, opts *RunOptions, to sink) (*Result[Map], error) {
-	key, before, err := l.occurrence("graph:" + g.Name)
+func (sc *callScope) invoke(ctx context.Context, g *graph, input *Command, opts *RunOptions, to sink) (*Result[Map], error) {
+	key, before, err := sc.occurrence("graph:" + g.Name)
 	if err != nil {
 		return nil, err
 	}
-	a := l.owner
+	a := sc.attempt
 	if err := a.hold(); err != nil {
 		return nil, err
 	}
 	defer a.holds.Done()
 	opts = cmp.Or(opts, new(RunOptions))
 	f := a.task.child(g, key, fmt.Sprintf(":%s#%d", g.Name, before))
-	if f.nest.graph = g.Name; l.call != nil {
-		f.nest.within = l.call.key
+	f.nest.graph = g.Name
+	if sc.call != nil {
+		f.nest.within = sc.call.key
 	}
 	f.limit, f.sink = cmp.Or(opts.RecursionLimit, f.limit), f.sink.and(to)
-	err = l.descend(ctx, f, input, opts.Budget)
-	if err = cmp.Or(f.run.publish(f), err); err != nil {
+	err = sc.descend(ctx, f, input, opts.Budget)
+	err = cmp.Or(f.run.publish(f), err)
+	if err != nil {
 		return nil, err
 	}
 	return f.result(false), nil
@@ -150,7 +164,8 @@ func (f *frame) seed(base *journal.Checkpoint) (state, error) {
 	s := f.g.empty
 	if f.nest.carry != "" {
 		var err error
-		if s, err = f.g.fold(s, base.CarriedWrites(f.nest.carry)); err != nil {
+		s, err = f.g.fold(s, base.CarriedWrites(f.nest.carry))
+		if err != nil {
 			return state{}, err
 		}
 	}
@@ -163,7 +178,8 @@ func (f *frame) seed(base *journal.Checkpoint) (state, error) {
 		for _, field := range f.g.fields {
 			if from := t.frame.g.slots[field.name]; f.inherits(field.name) && outer.present.has(from) {
 				w := t.frame.g.replacement(outer, from, journal.Set)
-				if writes, err = f.g.bind(writes, []Write{w}, false); err != nil {
+				writes, err = f.g.bind(writes, []Write{w}, false)
+				if err != nil {
 					return state{}, err
 				}
 			}
@@ -263,7 +279,8 @@ func (f *frame) jump(next state, writes []Write) error {
 	f.state = next
 	c := new(Command)
 	for _, t := range f.tasks {
-		if f.saveOutcome(t); t.up != nil {
+		f.saveOutcome(t)
+		if t.up != nil {
 			c.And(commandOf(t.up))
 		}
 	}

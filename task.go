@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/weft/weft/internal/clone"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/jsonx"
 )
 
 // task is one execution of a node within a step.
@@ -136,19 +138,22 @@ func (t *task) accept(cmd *Command, carried []Write) (err error) {
 	case cmd.parent:
 		t.up, err = cmd.result()
 	default:
-		if t.writes, err = f.g.bind(nil, cmd.writes, f.run.log != nil); err == nil {
-			t.targets, err = f.bindTargets(cmd.targets, n.options.Destinations)
+		t.writes, err = f.g.bind(nil, cmd.writes, f.run.log != nil)
+		if err != nil {
+			return err
 		}
+		t.targets, err = f.bindTargets(cmd.targets, n.options.Destinations)
 	}
 	if err != nil {
 		return err
 	}
 	leaves := n.ends || len(n.edges)+len(n.routes)+len(n.joins)+len(t.targets) > 0 || t.up != nil
 	if !leaves && len(n.options.Destinations) > 0 {
-		return fail(ErrBadRoute, "the node picked none of its destinations, %s; to stop here, go to weft.End", listOf(n.options.Destinations))
+		return fail(ErrBadRoute, "the node picked none of its destinations, %s; "+
+			"to stop here, go to weft.End", listOf(n.options.Destinations))
 	}
 	if n.sub != nil {
-		t.writes = settled(t.writes)
+		t.writes = markAppliedBefore(t.writes)
 	}
 	t.done, t.writes = true, append(t.writes, carried...)
 	return nil
@@ -167,7 +172,8 @@ func (t *task) storedResult() *journal.Result {
 // *left to the effects of the last attempt.
 func (t *task) attempts(ctx context.Context, left *effects) (*Command, error) {
 	options := &t.node.options
-	for backoff := cmp.Or(options.Retry.Backoff, 500*time.Millisecond); ; t.retries++ {
+	backoff := cmp.Or(options.Retry.Backoff, 500*time.Millisecond)
+	for {
 		cmd, err := t.try(ctx, left)
 		if err == nil || suspends(ctx, err) {
 			return cmd, err
@@ -187,6 +193,7 @@ func (t *task) attempts(ctx context.Context, left *effects) (*Command, error) {
 			return nil, errors.Join(err, cancelled(ctx))
 		}
 		backoff *= 2
+		t.retries++
 	}
 }
 
@@ -224,7 +231,8 @@ func (t *task) try(ctx context.Context, left *effects) (cmd *Command, err error)
 	}
 	s, sent := f.g.only(f.state, n.reads), t.payload
 	if f.run.opts.Check {
-		if s.ptr = clone.Of(s.ptr); sent != nil {
+		s.ptr = clone.Of(s.ptr)
+		if sent != nil {
 			sent = &payload{arg: clone.Of(sent.arg)}
 		}
 		changed := f.watch(s, sent)
@@ -279,7 +287,8 @@ func recoverAs(err *error) {
 // inside the task.
 func (t *task) blame(err error) error {
 	path := t.nodePath()
-	if inner, ok := err.(*NodeError); ok && len(inner.Path) > len(path) && slices.Equal(inner.Path[:len(path)], path) { //nolint:errorlint // a wrapped one has more to say
+	inner, ok := err.(*NodeError) //nolint:errorlint // a wrapped one has more to say
+	if ok && len(inner.Path) > len(path) && slices.Equal(inner.Path[:len(path)], path) {
 		return err
 	}
 	return &NodeError{Path: path, Err: err}
@@ -296,8 +305,66 @@ func (t *task) publicID() string { return journal.TaskID(t.frame.run.salt, t.id)
 
 func (t *task) event(kind EventKind) *Event[Map] {
 	e := &Event[Map]{Kind: kind, Path: t.frame.path, Node: t.name, Task: t.publicID(), Step: t.frame.step + 1}
-	if e.Origin.Graph = t.frame.g.Name; t.frame.nest != nil {
+	e.Origin.Graph = t.frame.g.Name
+	if t.frame.nest != nil {
 		e.Origin.Key, e.Origin.Within = t.frame.nest.call, t.frame.nest.within
 	}
 	return e
+}
+
+// cachedResults is how many results of its nodes a graph keeps.
+const cachedResults = 1024
+
+type cachedResult struct {
+	command *Command
+	expires time.Time
+}
+
+// cached is attempts, behind the node's cache.
+func (t *task) cached(ctx context.Context, left *effects) (*Command, error) {
+	f, ttl := t.frame, t.node.options.CacheFor
+	input, err := t.payload.json()
+	if input == nil && err == nil {
+		input, err = jsonx.Marshal(f.g.asMap(f.g.only(f.state, t.node.reads)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its input cannot be written as JSON, to look it up in the cache: %w", err)
+	}
+	claims, _ := jsonx.Marshal(f.run.opts.Claims) // strings always have JSON
+	sum := journal.Sum(f.run.key.Owner, string(claims), t.name, string(input))
+	if hit, ok := f.g.results.Get(string(sum[:])); ok && time.Now().Before(hit.expires) {
+		return hit.command, nil
+	}
+	cmd, err := t.attempts(ctx, left)
+	// Neither a person's answer nor the handler's stand-in is the input's result.
+	if err == nil && !left.asked && !left.handled {
+		f.g.results.Put(string(sum[:]), cachedResult{cmd, time.Now().Add(ttl)}, 1)
+	}
+	return cmd, err
+}
+
+// watch serves [RunOptions.Check]. It returns a function that fails if s or sent
+// has changed in the meantime.
+func (f *frame) watch(s state, sent *payload) func() error {
+	encode := func() [][]byte {
+		fields := make([][]byte, len(f.g.fields))
+		for slot, field := range f.g.fields {
+			fields[slot], _ = jsonx.Marshal(field.get(s.ptr)) // what has no JSON cannot be watched
+		}
+		return fields
+	}
+	before := encode()
+	argument, _ := sent.json()
+	return func() error {
+		if after, _ := sent.json(); !bytes.Equal(argument, after) {
+			return fail(ErrBadWrite, "it changed the argument of its Send in place; copy the value first")
+		}
+		for slot, after := range encode() {
+			if !bytes.Equal(before[slot], after) {
+				return fail(ErrBadWrite, "it changed the field %q in place; "+
+					"copy the value, and return a write", f.g.fields[slot].name)
+			}
+		}
+		return nil
+	}
 }

@@ -1,12 +1,15 @@
 package weft
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"iter"
+	"math"
+	"slices"
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
@@ -131,9 +134,11 @@ func (t *Thread[S]) open(ctx context.Context, r *run, id string) (*session, erro
 	if id != "" {
 		c := j.Find(id)
 		if c == nil || c.Scope != j.Root {
-			return nil, fmt.Errorf("weft: the checkpoint %q was %w in the thread %q; it may have been pruned", id, store.ErrNotFound, t.key.ID)
+			return nil, fmt.Errorf("weft: the checkpoint %q was %w in the thread %q; "+
+				"it may have been pruned", id, store.ErrNotFound, t.key.ID)
 		}
-		if s.atHead = c == at.Visible(); !s.atHead {
+		s.atHead = c == at.Visible()
+		if !s.atHead {
 			at = c.Amended()
 		}
 	}
@@ -192,8 +197,41 @@ func (s *session) openLog(input *Command, update *UpdateOptions) error {
 	r.opts.RunID = cmp.Or(r.opts.RunID, rand.Text())
 	r.log = journal.NewWriter(r.store, j, metadata)
 	r.salt = j.Salt
-	r.log.Log(&journal.Entry{Run: &journal.Run{ID: r.opts.RunID, Graph: s.g.Name, Claims: r.opts.Claims, Given: s.given(input, update, metadata)}})
+	given := s.given(input, update, metadata)
+	r.log.Log(&journal.Entry{Run: &journal.Run{ID: r.opts.RunID, Graph: s.g.Name, Claims: r.opts.Claims, Given: given}})
 	return nil
+}
+
+// given returns what a replay needs in order to start the session's run again.
+func (s *session) given(input *Command, update *UpdateOptions, metadata map[string]json.RawMessage) journal.Given {
+	o := &s.run.opts
+	g := journal.Given{
+		MaxConcurrency: o.MaxConcurrency, Budget: journal.Budget(o.Budget),
+		BreakBefore: slices.Clone(o.BreakBefore), BreakAfter: slices.Clone(o.BreakAfter),
+	}
+	g.Budget.Cost = min(g.Budget.Cost, math.MaxFloat64) // JSON has no infinity
+	if o.RecursionLimit != defaultRecursionLimit {
+		g.RecursionLimit = o.RecursionLimit
+	}
+	from := o.From
+	if update != nil {
+		from, g.Update, g.AsNode, g.Inside = update.From, true, update.AsNode, slices.Clone(update.Inside)
+	}
+	if from != "" {
+		g.From = s.journal.Find(from).N
+	}
+	if input != nil && (update != nil || !input.startsTurn()) && len(input.writes)+len(input.targets) > 0 {
+		g.Command, _ = input.result() // one that cannot be stored is refused when it is applied
+	}
+	for name, value := range metadata {
+		if !bytes.Equal(value, s.journal.Thread.Metadata[name]) {
+			if g.Metadata == nil {
+				g.Metadata = map[string]json.RawMessage{}
+			}
+			g.Metadata[name] = value
+		}
+	}
+	return g
 }
 
 // begin logs the start of a run, and applies its input.
@@ -203,7 +241,8 @@ func (s *session) begin(input *Command) error {
 	again := j.HasRun(r.opts.RunID)
 	switch {
 	case again && j.Run.ID != r.opts.RunID:
-		return fmt.Errorf("weft: the run %q is over, and others have followed it; give each run an id of its own", r.opts.RunID)
+		return fmt.Errorf("weft: the run %q is over, and others have followed it; "+
+			"give each run an id of its own", r.opts.RunID)
 	case again:
 		if head := j.Root.Head; s.cp != head {
 			if err := s.moveToHead(); err != nil {
@@ -214,8 +253,10 @@ func (s *session) begin(input *Command) error {
 	case input == nil && s.cp == nil:
 		return fail(ErrNoInput, "the thread %q is empty, so there is nothing to continue", r.key.ID)
 	case input != nil && len(input.answers) > 0 && !s.atHead:
-		if s.recall(j); len(s.interrupts()) == 0 {
-			return fail(ErrNotWaiting, "the earlier checkpoint has no open interrupt; run from it with no input, and it asks again")
+		s.recall(j)
+		if len(s.interrupts()) == 0 {
+			return fail(ErrNotWaiting, "the earlier checkpoint has no open interrupt; "+
+				"run from it with no input, and it asks again")
 		}
 	}
 	if err := s.openLog(input, nil); err != nil {

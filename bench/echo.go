@@ -91,7 +91,8 @@ func (b *bench) echo(ctx context.Context) ([]row, error) {
 	defer ours.stop()
 	var theirs *server
 	if !b.alone {
-		if dir, err = b.devServerProject(ctx); err != nil {
+		dir, err = b.devServerProject(ctx)
+		if err != nil {
 			return nil, err
 		}
 		theirs, err = startServer(ctx, func(port string) *exec.Cmd {

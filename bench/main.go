@@ -124,12 +124,14 @@ func (b *bench) makeFolders() (err error) {
 		return fmt.Errorf("%w; run this in the repository's bench folder", err)
 	}
 	if b.cache == "" {
-		if b.cache, err = os.UserCacheDir(); err != nil {
+		b.cache, err = os.UserCacheDir()
+		if err != nil {
 			return fmt.Errorf("%w; name a folder with -cache", err)
 		}
 		b.cache = filepath.Join(b.cache, "weft-bench")
 	}
-	if b.cache, err = filepath.Abs(b.cache); err != nil {
+	b.cache, err = filepath.Abs(b.cache)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(b.cache, 0o700); err != nil {

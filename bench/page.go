@@ -46,7 +46,8 @@ func publish(fresh []result) error {
 	if !found {
 		return fmt.Errorf("%s has no place for the table; add the lines %q and %q", pageFile, beginMark, endMark)
 	}
-	if raw, err = json.MarshalIndent(results, "", "  "); err != nil {
+	raw, err = json.MarshalIndent(results, "", "  ")
+	if err != nil {
 		return err
 	}
 	return errors.Join(

@@ -54,7 +54,8 @@ func startServer(ctx context.Context, command func(port string) *exec.Cmd) (*ser
 	for patience := time.After(2 * time.Minute); ; {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second) // a server may listen before it answers
 		_, err = s.get(attempt, "/ok")
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return s, nil
 		}
 		select {

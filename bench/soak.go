@@ -54,7 +54,8 @@ func (b *bench) soak(ctx context.Context) ([]row, error) {
 	}
 	samples := make([]health, soakSamples)
 	for i := range samples {
-		if err = pause(ctx, time.Until(began.Add(b.soakFor*time.Duration(i+1)/soakSamples))); err == nil {
+		err = pause(ctx, time.Until(began.Add(b.soakFor*time.Duration(i+1)/soakSamples)))
+		if err == nil {
 			samples[i], err = s.health(ctx)
 		}
 		if err != nil {

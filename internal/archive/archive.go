@@ -75,12 +75,14 @@ func Write(w io.Writer, j *journal.Journal) error {
 	for i, e := range j.Entries {
 		l := line{time.UnixMilli(e.At).UTC().Format(timeLayout), *e}
 		l.Delta = 0
-		if text, err = jsonx.Marshal(l); err != nil {
+		text, err = jsonx.Marshal(l)
+		if err != nil {
 			return err
 		}
 		put(seen.shorten(text, i+firstEntryLine))
 	}
-	if text, err = jsonx.Marshal(trailer{len(j.Entries), hex.EncodeToString(sum.Sum(nil))}); err != nil {
+	text, err = jsonx.Marshal(trailer{len(j.Entries), hex.EncodeToString(sum.Sum(nil))})
+	if err != nil {
 		return err
 	}
 	put(text)

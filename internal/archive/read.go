@@ -160,7 +160,8 @@ func fold(first []byte, entries [][]byte) (*journal.Journal, error) {
 		if err != nil {
 			return nil, damaged("line %d: %v", i+firstEntryLine, err)
 		}
-		if total += size; total > maxExpandedBytes {
+		total += size
+		if total > maxExpandedBytes {
 			return nil, tooLarge("with its references written out it has", maxExpandedBytes)
 		}
 	}
@@ -208,7 +209,8 @@ func checkCheckpoint(c *journal.Checkpoint, depths map[*journal.Scope]int) error
 	if c.Source == journal.Loop || c.Hidden {
 		return errors.New("a subgraph begins without an input")
 	}
-	if depths[c.Scope] = depths[c.Scope.Parent()] + 1; depths[c.Scope] > maxGraphDepth {
+	depths[c.Scope] = depths[c.Scope.Parent()] + 1
+	if depths[c.Scope] > maxGraphDepth {
 		return fmt.Errorf("its graphs are nested more than %d deep", maxGraphDepth)
 	}
 	return nil

@@ -83,7 +83,8 @@ func (x expander) learn(text []byte, lineNumber int) (size int, err error) {
 		if whole == nil {
 			return 0, fmt.Errorf("the reference %.40s leads nowhere", printable(p))
 		}
-		if size += len(whole); p[0] == '"' && len(p) >= minShared {
+		size += len(whole)
+		if p[0] == '"' && len(p) >= minShared {
 			long++
 			x[reference(lineNumber, long)] = whole
 		}
@@ -115,7 +116,8 @@ func unescape(text []byte) []byte {
 	out := text[:0]
 	for {
 		before, rest, found := bytes.Cut(text, []byte(`\`))
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			return out
 		}
 		if rest[0] == 'u' {

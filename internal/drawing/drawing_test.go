@@ -39,7 +39,8 @@ func randomShape(r *rand.Rand, depth int) *weft.Shape {
 		if depth > 0 && r.IntN(6) == 0 {
 			n.Subgraph = randomShape(r, depth-1)
 		}
-		if s.Nodes = append(s.Nodes, n); r.IntN(8) == 0 {
+		s.Nodes = append(s.Nodes, n)
+		if r.IntN(8) == 0 {
 			s.Unreachable = append(s.Unreachable, n.Name)
 		}
 	}

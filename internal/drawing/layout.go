@@ -105,7 +105,8 @@ type planner struct {
 }
 
 func (p *planner) plan(s *weft.Shape, prefix string) (*layout, error) {
-	if p.nodes += len(s.Nodes); p.nodes > maxNodes {
+	p.nodes += len(s.Nodes)
+	if p.nodes > maxNodes {
 		return nil, ErrTooLarge
 	}
 	l, byName := new(layout), map[string]*vertex{}
@@ -113,7 +114,8 @@ func (p *planner) plan(s *weft.Shape, prefix string) (*layout, error) {
 		v := &vertex{name: n.Name, path: prefix + n.Name, subgraph: n.Subgraph != nil, unreachable: slices.Contains(s.Unreachable, n.Name)}
 		if v.subgraph && !slices.Contains(p.closed, v.path) {
 			var err error
-			if v.inner, err = p.plan(n.Subgraph, v.path+Separator); err != nil {
+			v.inner, err = p.plan(n.Subgraph, v.path+Separator)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -149,7 +151,8 @@ func (v *vertex) measure() {
 		return
 	}
 	v.label, v.w = fit(v.name)
-	if v.w += 2 * textPadding; v.subgraph {
+	v.w += 2 * textPadding
+	if v.subgraph {
 		v.w += toggleWidth
 	}
 	v.w, v.h = max(v.w, minWidth), nodeHeight

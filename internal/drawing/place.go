@@ -28,7 +28,7 @@ func (v *vertex) right() float64 {
 // placeAcross moves each vertex towards its neighbours, sweep after sweep.
 func (l *layout) placeAcross() {
 	for _, layer := range l.layers {
-		settle(layer, func(*vertex) (float64, float64) { return 0, 1 })
+		arrange(layer, func(*vertex) (float64, float64) { return 0, 1 })
 	}
 	for sweep := range placeSweeps {
 		l.assignPorts()
@@ -36,11 +36,11 @@ func (l *layout) placeAcross() {
 			if sweep%2 == 1 {
 				i = len(l.layers) - 1 - i
 			}
-			settle(l.layers[i], (*vertex).pull)
+			arrange(l.layers[i], (*vertex).pull)
 		}
 	}
 	for _, layer := range slices.Backward(l.layers) {
-		settle(layer, (*vertex).straighten)
+		arrange(layer, (*vertex).straighten)
 	}
 	left, right := math.Inf(1), math.Inf(-1)
 	for _, v := range slices.Concat(l.layers...) {
@@ -88,9 +88,9 @@ func (v *vertex) straighten() (x, weight float64) {
 	return v.x, 1000
 }
 
-// settle puts a layer's vertices as near to their wishes as their order and the
+// arrange puts a layer's vertices as near to their wishes as their order and the
 // gaps allow: neighbours that would collide move on as one block.
-func settle(layer []*vertex, wish func(*vertex) (x, weight float64)) {
+func arrange(layer []*vertex, wish func(*vertex) (x, weight float64)) {
 	type block struct {
 		first       int
 		sum, weight float64
@@ -189,7 +189,8 @@ func (l *layout) route() {
 			middle := (from.y+to.y)/2 - max(-room, min(outer, room))
 			e.curve = append(e.curve, point{from.x, middle}, point{to.x, middle}, to)
 		}
-		if straight(last); e.back {
+		straight(last)
+		if e.back {
 			slices.Reverse(e.curve)
 		}
 	}

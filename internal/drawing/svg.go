@@ -77,7 +77,8 @@ func (c *canvas) graph(l *layout, origin point) {
 			if v.isLane() {
 				continue
 			}
-			if c.node(v, origin); v.inner != nil {
+			c.node(v, origin)
+			if v.inner != nil {
 				c.graph(v.inner, v.innerOrigin(origin))
 			}
 		}

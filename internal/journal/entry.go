@@ -74,7 +74,7 @@ type Checkpoint struct {
 	Hidden bool `json:"hide,omitempty"`
 	// Reset means that Writes hold the whole state, not a change.
 	Reset bool `json:"reset,omitempty"`
-	// Writes give the state when applied in order: conflicts are settled.
+	// Writes give the state when applied in order: they have no conflicts.
 	Writes []Write `json:"w,omitempty"`
 	// Entered is only set in a row. It stands for Writes, when those are the Input
 	// of the parent's only task.

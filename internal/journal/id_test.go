@@ -18,7 +18,8 @@ func TestCheckpointIDsAreUUIDsThatRiseAndAreFound(t *testing.T) {
 		if !version7.MatchString(id) || id <= last {
 			t.Errorf("checkpoint %d has the id %s, after %s", n, id, last)
 		}
-		if last = id; j.Find(id) != c || j.Find(strings.ToUpper(id)) != c {
+		last = id
+		if j.Find(id) != c || j.Find(strings.ToUpper(id)) != c {
 			t.Errorf("checkpoint %d is not found by its id", n)
 		}
 	}

@@ -188,7 +188,8 @@ func (j *Journal) advance(e *Entry) error {
 	j.touch(p.Scope, e.At)
 	switch {
 	case e.Outcome != nil:
-		if p.Outcome = e.Outcome; e.Outcome.Pause != nil {
+		p.Outcome = e.Outcome
+		if e.Outcome.Pause != nil {
 			p.Pauses = append(p.Pauses, e.Outcome.Pause)
 		}
 	case e.Record != nil:
@@ -212,7 +213,8 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 	c.At, c.Run, c.Prev, c.Scope, c.amendment = at, j.Run, nil, j.Root, nil
 	switch {
 	case c.Parent != 0:
-		if c.Prev = j.Checkpoint(c.Parent); c.Prev == nil {
+		c.Prev = j.Checkpoint(c.Parent)
+		if c.Prev == nil {
 			return fmt.Errorf("checkpoint %d has lost its parent", c.N)
 		}
 		c.Scope = c.Prev.Scope
@@ -231,7 +233,9 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 		p.Scopes[c.Nest.Call] = c.Scope
 	}
 	if c.Entered {
-		if c.Writes, c.Entered = c.input(), false; c.Writes == nil {
+		c.Writes = c.input()
+		c.Entered = false
+		if c.Writes == nil {
 			return fmt.Errorf("checkpoint %d has lost its input", c.N)
 		}
 	}
@@ -239,7 +243,8 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 		if t == nil || t.ID <= 0 {
 			return fmt.Errorf("checkpoint %d has an empty task", c.N)
 		}
-		if t.Progress = j.tasks[t.ID]; t.Progress == nil {
+		t.Progress = j.tasks[t.ID]
+		if t.Progress == nil {
 			t.Progress = &Progress{ID: t.ID, Node: t.Node, Scope: c.Scope, since: c}
 			j.tasks[t.ID] = t.Progress
 		} else if t.Progress.Scope != c.Scope {

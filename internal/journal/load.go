@@ -66,7 +66,10 @@ func (j *Journal) Save(ctx context.Context, s store.Store, key store.Key, expect
 		return err
 	}
 	j.codec = codec{}
-	a := store.Append{Expect: expect, Replace: expect != store.Version{}, Status: j.Thread.Status, Metadata: j.Thread.Metadata}
+	a := store.Append{
+		Expect: expect, Replace: expect != store.Version{}, Status: j.Thread.Status,
+		Metadata: j.Thread.Metadata,
+	}
 	for rest := j.Entries; len(rest) > 0 || a.Rows == nil; {
 		n := min(len(rest), rowEntries)
 		row, err := j.codec.encode(rest[:n])

@@ -84,7 +84,8 @@ func TestLoadCatchesUpAndStartsOverAfterAReplacement(t *testing.T) {
 	if n := len(expect.Must(Load(ctx, db, key, behind)).History()); n != 1 {
 		t.Errorf("after a prune the history has %d checkpoints", n)
 	}
-	if w.Log(&Entry{Run: &Run{ID: "late"}}); !errors.Is(w.Flush(ctx, store.Idle), store.ErrStale) || w.Clean() {
+	w.Log(&Entry{Run: &Run{ID: "late"}})
+	if !errors.Is(w.Flush(ctx, store.Idle), store.ErrStale) || w.Clean() {
 		t.Error("a writer from before the prune was not refused")
 	}
 }
@@ -102,7 +103,8 @@ func FuzzLoad(f *testing.F) {
 		}
 		for _, c := range j.Checkpoints {
 			_, _ = c.Values() // it may fail, but not panic
-			if c.CarriedWrites(Carried); j.Find(j.CheckpointID(c)) != c {
+			c.CarriedWrites(Carried)
+			if j.Find(j.CheckpointID(c)) != c {
 				t.Errorf("checkpoint %d is not found by its id", c.N)
 			}
 		}

@@ -59,7 +59,8 @@ func (j *Journal) Pruned(keep []*Checkpoint) (*Journal, error) {
 			dropped = dropped.Plus(e.Charge.Usage)
 		}
 		endsKeptRun := run == nil && (e.Stop != nil || e.Failure != nil)
-		if e.Begin == nil && !endsKeptRun && !p.kept[e.Checkpoint] && !p.tasks[e.TaskID()] && (e.Answer == nil || !asked[e.Answer.ID]) {
+		answersKeptTask := e.Answer != nil && asked[e.Answer.ID]
+		if e.Begin == nil && !endsKeptRun && !answersKeptTask && !p.kept[e.Checkpoint] && !p.tasks[e.TaskID()] {
 			continue
 		}
 		if err := p.add(run, e); err != nil {
@@ -67,7 +68,10 @@ func (j *Journal) Pruned(keep []*Checkpoint) (*Journal, error) {
 		}
 		run = nil
 	}
-	totals := &Totals{Checkpoints: j.LastCheckpoint, Tasks: j.LastTask, Spent: j.Root.Spent, Elapsed: j.Root.Elapsed, Dropped: dropped}
+	totals := &Totals{
+		Checkpoints: j.LastCheckpoint, Tasks: j.LastTask, Spent: j.Root.Spent,
+		Elapsed: j.Root.Elapsed, Dropped: dropped,
+	}
 	if err := p.add(run, &Entry{At: j.now(), Totals: totals}); err != nil {
 		return nil, err
 	}
@@ -179,6 +183,9 @@ func (j *Journal) RolledBack(runID string) (*Journal, error) {
 		before.Thread.Status = store.Interrupted
 	}
 	// Numbers are not used twice, as idempotency keys are made of them.
-	totals := &Totals{Checkpoints: j.LastCheckpoint, Tasks: j.LastTask, Spent: before.Root.Spent, Elapsed: before.Root.Elapsed}
+	totals := &Totals{
+		Checkpoints: j.LastCheckpoint, Tasks: j.LastTask, Spent: before.Root.Spent,
+		Elapsed: before.Root.Elapsed,
+	}
 	return before, before.Apply(&Entry{At: before.now(), Totals: totals})
 }

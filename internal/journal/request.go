@@ -52,7 +52,8 @@ func (j *Journal) addRequest(r *Request) error {
 	if r == nil {
 		return nil
 	}
-	if r.prev = j.requests[r.Extends]; r.prev == nil && r.Extends != "" {
+	r.prev = j.requests[r.Extends]
+	if r.prev == nil && r.Extends != "" {
 		return errors.New("a request has lost its beginning")
 	}
 	if r.Chain != "" {

@@ -60,7 +60,8 @@ func (c *Checkpoint) Lineage(known func(*Checkpoint) bool) (from *Checkpoint, ch
 			from = c
 			break
 		}
-		if chain = append(chain, c); c.Reset {
+		chain = append(chain, c)
+		if c.Reset {
 			break
 		}
 	}

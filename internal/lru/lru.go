@@ -57,7 +57,8 @@ func (c *Cache[K, V]) Put(key K, value V, cost int) {
 		c.remove(e)
 	}
 	c.entries[key] = c.order.PushFront(&entry[K, V]{key, value, cost})
-	for c.cost += cost; c.cost > c.limit && c.order.Len() > 1; {
+	c.cost += cost
+	for c.cost > c.limit && c.order.Len() > 1 {
 		c.remove(c.order.Back())
 	}
 }

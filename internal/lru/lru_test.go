@@ -46,7 +46,8 @@ func TestOnlyOneTakerGetsAValue(t *testing.T) {
 			sum.Add(v)
 		})
 	}
-	if wg.Wait(); sum.Load() != 7 {
+	wg.Wait()
+	if sum.Load() != 7 {
 		t.Fatalf("the takers got %d in all", sum.Load())
 	}
 }

@@ -37,7 +37,8 @@ func plain(addr netip.Addr) netip.Addr {
 
 // kind says what sort of address addr is, or "" if it is on the open internet.
 func kind(addr netip.Addr) string {
-	switch addr = plain(addr); {
+	addr = plain(addr)
+	switch {
 	case addr.IsLoopback():
 		return "loopback"
 	case addr.IsPrivate():

@@ -51,7 +51,8 @@ func Client(opts *Options) (*http.Client, error) {
 		g.Proxy = http.ProxyFromEnvironment
 	}
 	var err error
-	if g.allowed, err = parseAllowList(g.Allow); err != nil {
+	g.allowed, err = parseAllowList(g.Allow)
+	if err != nil {
 		return nil, err
 	}
 	g.direct = newTransport(g.dial)
@@ -85,18 +86,30 @@ func newTransport(dial func(ctx context.Context, network, address string) (net.C
 }
 
 func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
-	proxy, err := g.Proxy(req)
-	if err != nil {
-		err = errors.New("netguard: the proxy's address is not valid; check HTTPS_PROXY and HTTP_PROXY") // err may quote a password
-	} else if proxy == nil {
+	proxy, err := g.proxyFor(req)
+	switch {
+	case err != nil:
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, err
+	case proxy == nil:
 		return g.direct.RoundTrip(req)
-	} else if err = g.checkAhead(req.Context(), req.URL); err == nil {
-		return g.proxied.RoundTrip(req.WithContext(context.WithValue(req.Context(), proxyKey{}, proxy)))
 	}
-	if req.Body != nil {
-		req.Body.Close()
+	return g.proxied.RoundTrip(req.WithContext(context.WithValue(req.Context(), proxyKey{}, proxy)))
+}
+
+// proxyFor returns the proxy that req goes through, or nil. A proxy does its own
+// dialling, so the target is checked here.
+func (g *guard) proxyFor(req *http.Request) (*url.URL, error) {
+	proxy, err := g.Proxy(req)
+	if err != nil { // it may quote a password
+		return nil, errors.New("netguard: the proxy's address is not valid; check HTTPS_PROXY and HTTP_PROXY")
 	}
-	return nil, err
+	if proxy == nil {
+		return nil, nil
+	}
+	return proxy, g.checkAhead(req.Context(), req.URL)
 }
 
 // CloseIdleConnections serves the method of [http.Client] with this name.

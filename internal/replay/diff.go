@@ -48,7 +48,8 @@ func (g *generated) align(recorded, today []byte) (was, is string) {
 			return id
 		}
 		old := ids[0]
-		if ids = ids[1:]; id == old || g.fresh(id) {
+		ids = ids[1:]
+		if id == old || g.fresh(id) {
 			return old
 		}
 		return id
@@ -147,7 +148,8 @@ func writeOutline(b *strings.Builder, v any, lead, indent string) {
 				piece = piece[:space+1]
 			}
 			b.WriteString(lead + string(encode(piece)) + "\n")
-			if lead, v = indent, v[len(piece):]; v == "" {
+			lead, v = indent, v[len(piece):]
+			if v == "" {
 				return
 			}
 		}

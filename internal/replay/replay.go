@@ -69,7 +69,8 @@ func Run(ctx context.Context, recording *journal.Journal, opts Options) (*Report
 	metadata, offered := firstMetadata(recording, segments), map[string][]llm.ToolSpec{}
 	for i, s := range segments {
 		noteOffered(offered, s)
-		if maps.Copy(metadata, s.Run.Metadata); i < report.Skipped {
+		maps.Copy(metadata, s.Run.Metadata)
+		if i < report.Skipped {
 			continue
 		}
 		runCtx, app, err := opts.Graph(ctx, Setting{s.Run.Graph, metadata, offered})
@@ -85,7 +86,8 @@ func Run(ctx context.Context, recording *journal.Journal, opts Options) (*Report
 			calls, d, err = r.play(runCtx, app, s)
 		}
 		if err == nil && (!goesOn || d != nil) {
-			if err = r.rewind(ctx, s); err == nil {
+			err = r.rewind(ctx, s)
+			if err == nil {
 				calls, d, err = r.play(runCtx, app, s)
 			}
 		}
@@ -180,7 +182,8 @@ func (r *replayer) play(ctx context.Context, app weft.Compiled, s *journal.Segme
 	if err := ctx.Err(); err != nil {
 		return 0, nil, err
 	}
-	if r.today, err = journal.Load(ctx, r.store, r.recording.Thread.Key, r.today); err != nil {
+	r.today, err = journal.Load(ctx, r.store, r.recording.Thread.Key, r.today)
+	if err != nil {
 		return 0, nil, err
 	}
 	if len(r.today.Entries) == known {

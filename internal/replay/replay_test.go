@@ -254,7 +254,8 @@ type dying struct {
 }
 
 func (s *dying) Append(ctx context.Context, key store.Key, a store.Append) (store.Version, error) {
-	if s.left--; s.left < 0 {
+	s.left--
+	if s.left < 0 {
 		return store.Version{}, errors.New("killed")
 	}
 	return s.Store.Append(ctx, key, a)

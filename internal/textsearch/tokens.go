@@ -63,7 +63,8 @@ func span(s string, in func(rune) bool) int {
 }
 
 func cutPossessive(s string) (rest string, ok bool) {
-	if rest, ok = strings.CutPrefix(s, "'s"); !ok {
+	rest, ok = strings.CutPrefix(s, "'s")
+	if !ok {
 		rest, ok = strings.CutPrefix(s, "’s")
 	}
 	next, _ := utf8.DecodeRuneInString(rest)
@@ -97,7 +98,8 @@ func stem(word string) string {
 		word = word[:n-1]
 	}
 	word = cutTense(word)
-	switch n = len(word); {
+	n = len(word)
+	switch {
 	case n > 3 && word[n-1] == 'e' && word[n-2] != 'e':
 		return word[:n-1]
 	case n > 2 && word[n-1] == 'y' && !hasVowel(word[n-2:n-1]):

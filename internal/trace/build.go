@@ -78,7 +78,7 @@ func (b *builder) read(s *journal.Segment) *Span {
 	for _, span := range b.spans[1:] {
 		span.parent.Children = append(span.parent.Children, span)
 	}
-	run.settle()
+	run.coverChildren()
 	return run
 }
 
@@ -88,7 +88,8 @@ func (b *builder) apply(e *journal.Entry) {
 		b.run.Answers = append(b.run.Answers, *e.Answer)
 	case e.Charge != nil:
 		s := b.call(e.Charge.Task, e.Charge.Record)
-		if s.Usage = s.Usage.Plus(Usage(e.Charge.Usage)); s.Kind == Record {
+		s.Usage = s.Usage.Plus(Usage(e.Charge.Usage))
+		if s.Kind == Record {
 			s.Name = e.Charge.Model // until the call ends, and says what it is
 		}
 	case e.Outcome != nil:
@@ -106,7 +107,8 @@ func (b *builder) apply(e *journal.Entry) {
 }
 
 func (b *builder) add(parent *Span, kind Kind, name, id string) *Span {
-	if b.ids[id]++; b.ids[id] > 1 {
+	b.ids[id]++
+	if b.ids[id] > 1 {
 		id = fmt.Sprintf("%s.%d", id, b.ids[id])
 	}
 	s := &Span{ID: id, Kind: kind, Name: name, Status: Unfinished, parent: parent, start: b.now, end: b.now}
@@ -207,14 +209,14 @@ func (s *Span) name(record string) {
 	}
 }
 
-// settle makes s cover its children's time and usage.
-func (s *Span) settle() {
+// coverChildren extends s over its children's time and usage.
+func (s *Span) coverChildren() {
 	// The log has no end for a graph, so its nodes' ends stand for it.
 	if s.Kind == Graph {
 		s.Status = Done
 	}
 	for _, c := range s.Children {
-		c.settle()
+		c.coverChildren()
 		s.start, s.end, s.Usage = min(s.start, c.start), max(s.end, c.end), s.Usage.Plus(c.Usage)
 		if s.Kind == Graph && c.Status != Done && s.Status != Failed {
 			s.Status = c.Status
