@@ -143,8 +143,23 @@ type Retry struct {
 	If func(error) bool
 }
 
-// With sets the node's options.
-func (n *Node) With(options NodeOptions) { n.options = options }
+// With sets the options that are not zero, and leaves the node's others as they
+// are.
+func (n *Node) With(options NodeOptions) {
+	overlay(reflect.ValueOf(&n.options).Elem(), reflect.ValueOf(options))
+}
+
+// overlay copies the fields of the struct from that are not zero, at any depth.
+func overlay(onto, from reflect.Value) {
+	for i := range from.NumField() {
+		switch field := from.Field(i); {
+		case field.Kind() == reflect.Struct:
+			overlay(onto.Field(i), field)
+		case !field.IsZero():
+			onto.Field(i).Set(field)
+		}
+	}
+}
 
 // Node adds a node.
 func (g *Graph[S]) Node(name string, fn NodeFunc[S]) *Node {

@@ -204,6 +204,19 @@ func TestRetriesBackOffUpToTheirCap(t *testing.T) {
 	})
 }
 
+func TestASecondWithAddsToTheFirst(t *testing.T) {
+	var tries atomic.Int64
+	g := newGraph()
+	n := g.Node("a", counted(&tries, fails))
+	n.With(weft.NodeOptions{Retry: weft.Retry{Attempts: 3, Backoff: time.Microsecond}, Destinations: list(weft.End)})
+	n.With(weft.NodeOptions{OnError: func(Ctx, error) (Cmd, error) { return nil, nil }})
+	n.With(weft.NodeOptions{Retry: weft.Retry{If: func(error) bool { return true }}})
+	g.Edge(weft.Start, "a")
+	_, err := compile(t, g).Invoke(t.Context(), weft.Update(), nil)
+	equal(t, tries.Load(), 3)
+	equal(t, errors.Is(err, weft.ErrBadRoute), true) // the handler ran, and picked no destination
+}
+
 func TestWhatIsNotRetried(t *testing.T) {
 	for name, c := range map[string]struct {
 		fn Fn
