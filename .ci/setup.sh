@@ -62,6 +62,16 @@ install_python_tools() {
 	"$venv/bin/pip" install -q --disable-pip-version-check -r .ci/requirements.txt -r compat/clients/requirements.txt
 }
 
+# install_mcp_sdks makes a venv for each release of the Python SDK that tool/mcp is tested against.
+install_mcp_sdks() {
+	local release
+	for release in old new; do
+		python3 -m venv "$work/mcp-$release"
+		"$work/mcp-$release/bin/pip" install -q --disable-pip-version-check -r "tool/mcp/testdata/requirements-$release.txt"
+		export "WEFT_TEST_MCP_${release^^}=$work/mcp-$release/bin/python"
+	done
+}
+
 install_golangci_lint() {
 	[[ $("$golangci_lint" version --short 2>/dev/null) != "$golangci_version" ]] || return 0
 	say "compiling golangci-lint $golangci_version"

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -77,26 +75,10 @@ func (c *Client) result(res *sdk.CallToolResult) tool.Result {
 		if json.Valid([]byte(masked)) {
 			out.Artifact = json.RawMessage(masked)
 		}
-		// Most servers repeat it as text, which is not worth paying for twice.
-		if !slices.ContainsFunc(parts, func(part string) bool { return restates(part, res.StructuredContent) }) {
-			parts = append(parts, masked)
-		}
+		parts = once(parts, res.StructuredContent, masked)
 	}
 	out.Content = cmp.Or(c.secrets.Mask(strings.Join(parts, "\n"), res.IsError), "[the tool returned nothing]")
 	return out
-}
-
-// restates reports whether text is structured as JSON, or the one value in it.
-func restates(text string, structured any) bool {
-	if fields, ok := structured.(map[string]any); ok && len(fields) == 1 {
-		for _, value := range fields {
-			if value == any(text) {
-				return true
-			}
-		}
-	}
-	var decoded any
-	return jsonx.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, structured)
 }
 
 func render(content sdk.Content) string {

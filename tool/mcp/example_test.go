@@ -25,5 +25,9 @@ func ExampleConnect() {
 	add := client.Tools()[0]
 	result, err := add.Run(ctx, []byte(`{"a": 2, "b": 3}`))
 	fmt.Println(add.Name, result.Content, err)
-	// Output: math_add {"sum":5} <nil>
+	fmt.Println(client.Instructions())
+	// Output:
+	// math_add {"sum":5} <nil>
+	// The server of the tools math_add advises:
+	// Add whole numbers only.
 }

@@ -70,7 +70,8 @@ type boundedBody struct {
 
 func (b *boundedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.left -= n; b.left < 0 {
+	b.left -= n
+	if b.left < 0 {
 		return n, fmt.Errorf("the reply is larger than %d MiB; ask for less", sdk.DefaultMaxEventSize>>20)
 	}
 	return n, err

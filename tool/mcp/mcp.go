@@ -52,7 +52,9 @@ type Client struct {
 	label   string // names the server in errors
 	header  http.Header
 	secrets remote.Secrets
-	tools   []*tool.Tool
+
+	tools        []*tool.Tool
+	instructions string
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc
@@ -61,6 +63,10 @@ type Client struct {
 	running sync.WaitGroup
 }
 
+// ErrUnavailable is wrapped by the error of [Connect] if the server did not start
+// or did not answer as it should, so that a later try may succeed.
+var ErrUnavailable = errors.New("the server is unavailable")
+
 // Connect starts or reaches the server and lists its tools. ctx bounds only
 // that; the connection lasts until [Client.Close].
 func Connect(ctx context.Context, cfg Config) (*Client, error) {
@@ -68,16 +74,17 @@ func Connect(ctx context.Context, cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mcp: %w", err)
 	}
-	limited, cancel := context.WithTimeout(ctx, c.cfg.StartTimeout)
-	defer cancel()
-	s, err := c.session(limited)
-	if err == nil {
-		err = c.listTools(limited, s)
-	}
+	listed, instructions, err := c.list(ctx)
 	if err != nil {
 		c.Close()
-		return nil, cmp.Or(ctx.Err(), c.failure(err))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("mcp: %s: %w: %s", c.label, ErrUnavailable, c.secrets.Mask(err.Error(), true)))
 	}
+	c.tools, err = c.adaptAll(listed)
+	if err != nil {
+		c.Close()
+		return nil, c.failure(err)
+	}
+	c.instructions = c.introduce(instructions)
 	return c, nil
 }
 
@@ -99,7 +106,8 @@ func newClient(cfg Config) (*Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.header, err = remote.Header(cfg.Headers); err != nil {
+		c.header, err = remote.Header(cfg.Headers)
+		if err != nil {
 			return nil, err
 		}
 		c.cfg.URL, c.label = u.String(), u.Host
@@ -118,6 +126,10 @@ func newClient(cfg Config) (*Client, error) {
 // Tools returns the tools that the server listed at [Connect]. One that the server
 // marks neither read-only nor idempotent is [tool.Tool.AtMostOnce].
 func (c *Client) Tools() []*tool.Tool { return slices.Clone(c.tools) }
+
+// Instructions returns the server's advice on using its tools, under a line that
+// names them, or "" if it gave none. Add it to the instructions of an agent.
+func (c *Client) Instructions() string { return c.instructions }
 
 // Close cancels the calls in flight, and returns once the connection and the
 // server's process have ended. Its error is always nil.

@@ -26,12 +26,13 @@ func stdio(mode string) mcp.Config {
 }
 
 // startHTTP starts a server process. restart replaces it at the same address.
-func startHTTP(t *testing.T, stateless bool) (cfg mcp.Config, restart func()) {
+func startHTTP(t *testing.T, stateless bool, env ...string) (cfg mcp.Config, restart func()) {
 	addr, stop := "127.0.0.1:0", func() {}
 	restart = func() {
 		stop()
 		cmd := exec.Command(os.Args[0])
 		cmd.Env = append(os.Environ(), "SERVE=http", "ADDR="+addr, fmt.Sprint("STATELESS=", stateless))
+		cmd.Env = append(cmd.Env, env...)
 		stdin, stdout := expect.Must(cmd.StdinPipe()), expect.Must(cmd.StdoutPipe())
 		expect.Must(0, cmd.Start())
 		stop = func() { _, _ = stdin.Close(), cmd.Wait() }
@@ -186,6 +187,7 @@ func TestConnectNamesCauseAndFix(t *testing.T) {
 	}{
 		{mcp.Config{}, "either a command or a URL"},
 		{mcp.Config{Command: "no-such-server --flag"}, "arguments apart"},
+		{stdio("usage"), "usage: server --key KEY"},
 		{stdio("broken"), "bad key [redacted]"},
 		{mcp.Config{Command: os.Args[0], Env: map[string]string{"SERVE": "broken"}, Args: []string{"--token", token}}, "--token [redacted]"},
 		{mcp.Config{Command: os.Args[0], Env: stdio("silent").Env, StartTimeout: 50 * time.Millisecond}, "more than 50ms"},

@@ -27,8 +27,12 @@ func TestMain(m *testing.M) {
 		_ = newServer().Run(context.Background(), &sdk.StdioTransport{})
 	case "http":
 		serveHTTP()
+	case "by hand":
+		serveByHand()
 	case "silent":
 		_, _ = io.Copy(io.Discard, os.Stdin)
+	case "usage":
+		fmt.Println("usage: server --key KEY")
 	case "broken":
 		fmt.Fprintln(os.Stderr, strings.Repeat("noise\n", 5000), "bad key", os.Getenv("API_KEY"), os.Args[1:])
 		os.Exit(1)
@@ -55,7 +59,9 @@ func serveHTTP() {
 }
 
 func newServer() *sdk.Server {
-	server := sdk.NewServer(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ServerOptions{PageSize: 3})
+	server := sdk.NewServer(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ServerOptions{
+		PageSize: 3, Instructions: "Add whole numbers only.\n", SupportedProtocolVersions: strings.Fields(os.Getenv("VERSIONS")),
+	})
 	type pair struct {
 		A int `json:"a"`
 		B int `json:"b"`

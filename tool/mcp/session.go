@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
-	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -16,7 +16,7 @@ type session struct {
 	*sdk.ClientSession
 	alive  context.Context
 	retire context.CancelFunc // ends alive, and the session once its calls are over
-	stderr *tail
+	log    *tail
 }
 
 var errClosed = errors.New("the client is closed")
@@ -42,24 +42,47 @@ func (c *Client) session(ctx context.Context) (*session, error) {
 	return c.current, nil
 }
 
+// handshakeVersion is the last version of the protocol that opens with initialize.
+const handshakeVersion = "2025-11-25"
+
+// start opens with initialize, and with server/discover only if that is refused.
+// The other order needs a guess at how long a silent server should be given, and
+// an unknown method hangs or ends old servers.
 func (c *Client) start(ctx context.Context) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.StartTimeout)
 	defer cancel()
-	ctx, last := watchStatus(ctx)
-	s := &session{stderr: new(tail)}
-	var transport sdk.Transport
-	var cmd *exec.Cmd
-	if c.cfg.URL != "" {
-		transport = &sdk.StreamableClientTransport{Endpoint: c.cfg.URL, HTTPClient: c.httpClient(), DisableStandaloneSSE: true}
-	} else {
-		cmd = c.command(s.stderr)
-		transport = &sdk.CommandTransport{Command: cmd, TerminateDuration: 2 * time.Second}
+	s, refused, err := c.dial(ctx, handshakeVersion)
+	if refused {
+		s, _, err = c.dial(ctx, "")
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: "weft", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	var err error
-	if s.ClientSession, err = client.Connect(ctx, transport, nil); err != nil {
+	return s, err
+}
+
+// dial starts a session in a version of the protocol, or the newest if that is
+// empty. refused says that the server is there, and turned the request down.
+func (c *Client) dial(ctx context.Context, version string) (s *session, refused bool, err error) {
+	ctx, last := watchStatus(ctx)
+	s = &session{log: new(tail)}
+	var transport sdk.Transport = &sdk.StreamableClientTransport{
+		Endpoint: c.cfg.URL, HTTPClient: c.httpClient(), DisableStandaloneSSE: true,
+	}
+	var cmd *exec.Cmd
+	if c.cfg.Command != "" {
+		child := c.newProcess(s.log)
+		transport, cmd = child, child.cmd
+	}
+	client := sdk.NewClient(
+		&sdk.Implementation{Name: "weft", Version: "1"},
+		&sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}},
+	)
+	s.ClientSession, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	if err != nil {
 		killGroup(cmd)
-		return nil, fmt.Errorf("cannot connect: %w; %s%s", err, c.advice(err, int(last.code.Load())), s.stderr.quote())
+		status := int(last.code.Load())
+		_, answered := errors.AsType[*jsonrpc.Error](err)
+		refused = answered && (cmd != nil || status == http.StatusOK) ||
+			status == http.StatusBadRequest || status == http.StatusNotFound
+		return nil, refused, fmt.Errorf("cannot connect: %w; %s%s", err, c.advice(err, status), s.log.quote())
 	}
 	s.alive, s.retire = context.WithCancel(c.open)
 	// The errors of an ending session reach its calls.
@@ -72,7 +95,7 @@ func (c *Client) start(ctx context.Context) (*session, error) {
 		_ = s.Close()
 		killGroup(cmd)
 	})
-	return s, nil
+	return s, false, nil
 }
 
 func (c *Client) advice(err error, status int) string {
@@ -82,7 +105,7 @@ func (c *Client) advice(err error, status int) string {
 	case errors.Is(err, exec.ErrNotFound):
 		return "install the program or give its full path, and give its arguments apart from the command"
 	case c.cfg.Command != "":
-		return "check its command, arguments and env, and that it writes only MCP messages to stdout"
+		return "check its command, arguments and env"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return "check the credentials in its headers"
 	}
