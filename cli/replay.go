@@ -71,7 +71,7 @@ func (r *replayAgents) graph(ctx context.Context, run replay.Setting) (context.C
 		ctx = agent.WithMiddleware(ctx, agent.Approval(rules...))
 	}
 	name := cmp.Or(r.name, agentOf(thread), run.Graph)
-	recipe, err := json.Marshal([]any{name, o.Config, o.MaxHandoffs, run.Offered})
+	recipe, err := json.Marshal([]any{name, o.Config, o.MaxHandoffs, run.Offered, run.Recorded})
 	if app := r.built[string(recipe)]; app != nil || err != nil {
 		return ctx, app, err
 	}
@@ -79,7 +79,7 @@ func (r *replayAgents) graph(ctx context.Context, run replay.Setting) (context.C
 	if err != nil {
 		return nil, nil, err
 	}
-	rt := r.openRuntime(file, config.Options{MaxHandoffs: o.MaxHandoffs, Offered: run.Offered})
+	rt := r.openRuntime(file, config.Options{MaxHandoffs: o.MaxHandoffs, Offered: run.Offered, Recorded: run.Recorded})
 	found, err := r.findAgent(rt, name, rt.Outline)
 	if err != nil {
 		return nil, nil, err

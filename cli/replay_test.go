@@ -159,8 +159,13 @@ func TestReplayOpensNoDatabaseOfATool(t *testing.T) {
 }
 
 func TestReplayConnectsToNoMCPServer(t *testing.T) {
+	t.Run("without instructions", func(t *testing.T) { replayWithoutMCPServer(t, "") })
+	t.Run("with instructions", func(t *testing.T) { replayWithoutMCPServer(t, "Count in boxes.") })
+}
+
+func replayWithoutMCPServer(t *testing.T, instructions string) {
 	d := newStudio(t)
-	tools := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
+	tools := mcp.NewServer(&mcp.Implementation{Name: "shop"}, &mcp.ServerOptions{Instructions: instructions})
 	mcp.AddTool(tools, &mcp.Tool{Name: "stock", Description: "Count the stock."},
 		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
 			return nil, nil, nil

@@ -117,10 +117,14 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	return listen(ctx, listener, api, cfg.Logger, drain)
 }
 
+// mcpWait is how long the start waits for MCP servers, so that a mistake about
+// their tools is found then. A slower one is joined later.
+const mcpWait = 3 * time.Second
+
 // host gives cfg its store and its graphs: the program's own and those that the
 // file declares, or if there are none the built-in ones.
 func (p *program) host(ctx context.Context, file *config.File, cfg *server.Config) error {
-	rt := p.openRuntime(file, config.Options{NoDemo: cfg.Auth != nil})
+	rt := p.openRuntime(file, config.Options{NoDemo: cfg.Auth != nil, MCPWait: mcpWait})
 	names := union(slices.Collect(maps.Keys(p.cfg.Graphs)), file.Declared())
 	if len(names) == 0 {
 		names = rt.Names()

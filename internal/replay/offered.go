@@ -26,3 +26,14 @@ func noteOffered(offered map[string][]llm.ToolSpec, s *journal.Segment) {
 		}
 	}
 }
+
+// recordNames returns the names of a run's records.
+func recordNames(s *journal.Segment) map[string]bool {
+	names := map[string]bool{}
+	for _, e := range s.Entries {
+		if e.Record != nil {
+			names[e.Record.Name] = true
+		}
+	}
+	return names
+}

@@ -44,6 +44,8 @@ type Setting struct {
 	// Offered holds, by agent, the tools that its model was last offered, up to
 	// the end of the run.
 	Offered map[string][]llm.ToolSpec
+	// Recorded holds the names of the run's records.
+	Recorded map[string]bool
 }
 
 // Report is the outcome of a replay.
@@ -73,7 +75,7 @@ func Run(ctx context.Context, recording *journal.Journal, opts Options) (*Report
 		if i < report.Skipped {
 			continue
 		}
-		runCtx, app, err := opts.Graph(ctx, Setting{s.Run.Graph, metadata, offered})
+		runCtx, app, err := opts.Graph(ctx, Setting{s.Run.Graph, metadata, offered, recordNames(s)})
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/cli/internal/builtin"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/mcp"
 )
 
 func (rt *Runtime) agent(ctx context.Context, name string) (*Agent, error) {
@@ -67,8 +68,11 @@ func (b *builder) worker(ctx context.Context, name string) (agent.Worker, error)
 	return agent.Worker{Name: name, Description: a.Description, Agent: a.App}, nil
 }
 
-func (s *agentSpec) prompt() string {
-	return strings.TrimSpace(strings.TrimSpace(s.Instructions) + "\n\n" + s.ExtraInstructions)
+func (s *agentSpec) prompt() string { return paragraphs(s.Instructions, s.ExtraInstructions) }
+
+// paragraphs joins two texts, either of which may be empty.
+func paragraphs(first, second string) string {
+	return strings.TrimSpace(strings.TrimSpace(first) + "\n\n" + second)
 }
 
 // toolNames lists what the agent is given as tools, each once.
@@ -86,74 +90,101 @@ func (s *agentSpec) toolNames() []string {
 	return names
 }
 
-// usesMCP reports whether the agent has tools that only a connection can list.
-func (f *File) usesMCP(spec agentSpec) bool {
-	return slices.ContainsFunc(spec.toolNames(), func(name string) bool {
-		_, ok := f.doc.MCPServers[name]
-		return ok
-	})
+// kit is the part of a loop that depends on its MCP servers.
+type kit struct {
+	tools []*tool.Tool
+	// instructions are those of the servers.
+	instructions string
+	// approval has no functions if the agent has no rules.
+	approval agent.Middleware
 }
 
-func (b *builder) tools(ctx context.Context, spec agentSpec) ([]*tool.Tool, error) {
-	agents := b.rt.file.doc.Agents
-	var tools []*tool.Tool
+// kit gathers a loop's tools and rules. clients holds its MCP servers by name, or
+// is nil to do without them.
+func (b *builder) kit(ctx context.Context, name string, spec agentSpec, clients map[string]*mcp.Client) (kit, error) {
+	f := b.rt.file
+	var k kit
 	for _, name := range spec.toolNames() {
-		if _, isAgent := agents[name]; !isAgent {
-			set, err := b.rt.toolset(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			tools = append(tools, set...)
+		if client := clients[name]; client != nil {
+			k.tools = append(k.tools, client.Tools()...)
+			k.instructions = paragraphs(k.instructions, client.Instructions())
+		}
+		if _, isServer := f.doc.MCPServers[name]; isServer {
 			continue
 		}
-		w, err := b.worker(ctx, name)
+		t, err := b.tool(ctx, name)
 		if err != nil {
-			return nil, err
+			return kit{}, err
 		}
-		t, err := w.Tool()
-		if err != nil {
-			return nil, err
-		}
-		tools = append(tools, t)
+		k.tools = append(k.tools, t)
 	}
 	for _, name := range spec.Handoffs {
-		tools = append(tools, agent.Handoff(name, agents[name].Description))
-	}
-	return tools, nil
-}
-
-func (b *builder) loop(ctx context.Context, name string, spec agentSpec) (_ weft.Compiled, err error) {
-	cfg := agent.Config{Name: name, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget), MaxRepeats: spec.MaxRepeats}
-	if cfg.Model, err = b.model(spec.Model); err != nil {
-		return nil, err
-	}
-	if cfg.Tools, err = b.tools(ctx, spec); err != nil {
-		return nil, err
+		k.tools = append(k.tools, agent.Handoff(name, f.doc.Agents[name].Description))
 	}
 	if b.rt.isOutline() {
-		cfg.Tools = b.rt.asOffered(name, spec, cfg.Tools)
+		k.tools = b.rt.asOffered(name, spec, k.tools)
 	}
-	for _, t := range cfg.Tools {
-		b.built.Tools = append(b.built.Tools, t.Name)
+	rules, err := f.rules(name, spec, k.tools, len(clients) < len(f.serversOf(spec)))
+	if len(rules) > 0 {
+		k.approval = agent.Approval(rules...)
+	}
+	return k, err
+}
+
+// tool returns a built-in tool, an endpoint, or another agent as a tool.
+func (b *builder) tool(ctx context.Context, name string) (*tool.Tool, error) {
+	if _, isAgent := b.rt.file.doc.Agents[name]; !isAgent {
+		return b.rt.tool(ctx, name)
+	}
+	w, err := b.worker(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return w.Tool()
+}
+
+func (b *builder) loop(ctx context.Context, name string, spec agentSpec) (weft.Compiled, error) {
+	model, err := b.model(spec.Model)
+	if err != nil {
+		return nil, err
+	}
+	clients, err := b.rt.joinInTime(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	k, err := b.kit(ctx, name, spec, clients)
+	if err != nil {
+		return nil, err
+	}
+	b.note(namesOf(k.tools), nil)
+	cfg := agent.Config{
+		Name: name, Model: model, Tools: k.tools, Instructions: spec.prompt(),
+		Budget: weft.Budget(spec.Budget), MaxRepeats: spec.MaxRepeats,
 	}
 	if spec.Date {
 		cfg.InstructionsFunc = builtin.Today
 	}
+	approval := k.approval
+	switch {
+	case len(clients) < len(b.rt.file.serversOf(spec)) && !b.rt.isOutline():
+		late := &lateKit{rt: b.rt, name: name, spec: spec, model: model}
+		cfg.Middleware = append(cfg.Middleware, late.offer())
+		approval = late.approval()
+	case k.instructions != "" || b.rt.opts.Recorded[instructionsRecord(name)]:
+		cfg.Middleware = append(cfg.Middleware, instruct(name, k.instructions))
+	}
 	if s := spec.Memory.Summary; s.on() {
 		opts := &agent.SummaryOptions{Threshold: s.Threshold, Keep: s.Keep}
 		if s.Model != "" {
-			if opts.Model, err = b.model(s.Model); err != nil {
+			opts.Model, err = b.model(s.Model)
+			if err != nil {
 				return nil, err
 			}
 		}
 		cfg.Middleware = append(cfg.Middleware, agent.Summary(opts))
 	}
-	rules, err := b.rt.rules(name, spec, cfg.Tools)
-	if err != nil {
-		return nil, err
-	}
-	if len(rules) > 0 {
-		cfg.Middleware = append(cfg.Middleware, agent.Approval(rules...))
+	if approval.Tool != nil {
+		cfg.Middleware = append(cfg.Middleware, approval)
 	}
 	if spec.verdict {
 		cfg.Middleware = append(cfg.Middleware, builtin.Verdict())
@@ -172,7 +203,8 @@ func (b *builder) team(ctx context.Context, name string, spec agentSpec) (weft.C
 	}
 	workers := make([]agent.Worker, len(spec.Workers))
 	for i, worker := range spec.Workers {
-		if workers[i], err = b.worker(ctx, worker); err != nil {
+		workers[i], err = b.worker(ctx, worker)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -18,14 +18,10 @@ import (
 	"github.com/weft/weft/tool"
 )
 
-// rules turns an agent's approvals into rules for the tools that it has.
-func (rt *Runtime) rules(name string, spec agentSpec, tools []*tool.Tool) ([]agent.Rule, error) {
-	f := rt.file
-	var names []string
-	for _, t := range tools {
-		names = append(names, t.Name)
-	}
-	partial := rt.isOutline() && f.usesMCP(spec)
+// rules turns an agent's approvals into rules for the tools that it has. If those
+// are partial, an approval for any other is left out, and else it is a mistake.
+func (f *File) rules(name string, spec agentSpec, tools []*tool.Tool, partial bool) ([]agent.Rule, error) {
+	names := namesOf(tools)
 	var rules []agent.Rule
 	for i, a := range spec.Approvals {
 		path := item("agents."+name+".approvals", i)
@@ -38,16 +34,25 @@ func (rt *Runtime) rules(name string, spec agentSpec, tools []*tool.Tool) ([]age
 		}
 		rule := agent.Rule{Tool: a.Tool, Confirm: a.Confirm, Review: a.Review, Expires: a.Expires, Role: a.Role}
 		if a.When != "" {
-			var err error
-			if rule.When, err = condition(a.When, schema); err != nil {
+			when, err := condition(a.When, schema)
+			if err != nil {
 				return nil, f.at(path+".when", err)
 			}
+			rule.When = when
 		}
 		if at >= 0 {
 			rules = append(rules, rule)
 		}
 	}
 	return rules, nil
+}
+
+func namesOf(tools []*tool.Tool) []string {
+	var names []string
+	for _, t := range tools {
+		names = append(names, t.Name)
+	}
+	return names
 }
 
 // conditionEnv is what a condition can read.

@@ -298,7 +298,7 @@ func (f *File) rehearse() error {
 		}
 	}
 	for _, name := range sortedKeys(f.doc.Endpoints) {
-		_, err := outline.toolset(ctx, name)
+		_, err := outline.tool(ctx, name)
 		add(err)
 	}
 	for _, name := range sortedKeys(f.doc.Agents) {

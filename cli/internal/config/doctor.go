@@ -60,10 +60,10 @@ func (rt *Runtime) Check(ctx context.Context) []Finding {
 		}
 	}
 	for _, name := range sortedKeys(f.doc.MCPServers) {
-		tools, err := rt.toolset(ctx, name)
 		var names []string
-		for _, t := range tools {
-			names = append(names, t.Name)
+		client, err := rt.servers[name].join(ctx)
+		if err == nil {
+			names = namesOf(client.Tools())
 		}
 		findings = append(findings, Finding{"mcp", name, strings.Join(names, ", "), err})
 	}
@@ -71,7 +71,7 @@ func (rt *Runtime) Check(ctx context.Context) []Finding {
 }
 
 func (rt *Runtime) checkTool(ctx context.Context, name string) (detail string, err error) {
-	if _, err := rt.toolset(ctx, name); err != nil {
+	if _, err := rt.tool(ctx, name); err != nil {
 		return "", err
 	}
 	switch name {

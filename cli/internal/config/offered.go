@@ -15,7 +15,7 @@ import (
 // makes the recorded requests: a database's schema is in the description of
 // sql_query, and only an MCP server knows its tools.
 func (rt *Runtime) asOffered(name string, spec agentSpec, tools []*tool.Tool) []*tool.Tool {
-	doc, usesMCP := &rt.file.doc, rt.file.usesMCP(spec)
+	doc, usesMCP := &rt.file.doc, len(rt.file.serversOf(spec)) > 0
 	for i, offered := range rt.opts.Offered[name] {
 		at := slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == offered.Name })
 		_, isAgent := doc.Agents[strings.TrimPrefix(offered.Name, "transfer_to_")]

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/cli/internal/config/internal/strictyaml"
@@ -36,11 +37,18 @@ type Options struct {
 	NoDemo bool
 	// OllamaInstalled lets Ollama be picked when no model is named.
 	OllamaInstalled bool
-	// Notice, if set, is told once which model was picked when none was named.
+	// MCPWait, if set, is how long after Open the building of agents waits for MCP
+	// servers. An agent whose server is down or slower is then built all the same.
+	// It joins the server at its first turn that can, and the turns before fail.
+	MCPWait time.Duration
+	// Notice, if set, is told once which model was picked when none was named, and
+	// under MCPWait when a server is found down, and when it is joined after that.
 	Notice func(string)
 	// Offered holds, by agent, the tools that a recording shows its model was
 	// offered. An outline takes from it what only a connection could tell.
 	Offered map[string][]llm.ToolSpec
+	// Recorded holds the names of the records in that recording.
+	Recorded map[string]bool
 }
 
 // Agent is an agent that is ready to run.
@@ -68,8 +76,11 @@ type Runtime struct {
 
 	defaultModel func() (string, error)
 	models       lazy[llm.Model]
-	tools        lazy[[]*tool.Tool]
+	tools        lazy[*tool.Tool]
 	agents       lazy[*Agent]
+	servers      map[string]*mcpServer
+	// waitUntil is when [Options.MCPWait] is over.
+	waitUntil time.Time
 
 	mu      sync.Mutex
 	closed  bool
@@ -80,6 +91,12 @@ type Runtime struct {
 func (f *File) Open(opts Options) *Runtime {
 	rt := &Runtime{file: f, opts: opts, outline: &Runtime{file: f, opts: opts}}
 	rt.defaultModel = sync.OnceValues(rt.pickModel)
+	rt.waitUntil = time.Now().Add(opts.MCPWait)
+	rt.servers = map[string]*mcpServer{}
+	for name := range f.doc.MCPServers {
+		rt.servers[name] = newMCPServer(rt, name)
+		rt.closers = append(rt.closers, rt.servers[name])
+	}
 	return rt
 }
 
@@ -166,7 +183,8 @@ func (l *lazy[T]) get(ctx context.Context, name string, build func() (T, error))
 		return value, ctx.Err()
 	}
 	if !c.built {
-		if value, err = build(); err != nil {
+		value, err = build()
+		if err != nil {
 			return value, err
 		}
 		c.value, c.built = value, true

@@ -15,7 +15,6 @@ import (
 	"github.com/weft/weft/tool/calc"
 	"github.com/weft/weft/tool/docs"
 	"github.com/weft/weft/tool/endpoint"
-	"github.com/weft/weft/tool/mcp"
 	"github.com/weft/weft/tool/page"
 	"github.com/weft/weft/tool/python"
 	"github.com/weft/weft/tool/search"
@@ -27,24 +26,19 @@ func builtinTools() []string {
 	return []string{"calculator", "read_page", "recall", "remember", "run_python", "search_docs", "sql_query", "weather", "web_search"}
 }
 
-// toolset returns the tools that a name stands for: a built-in one, an endpoint,
-// or all of an MCP server's.
-func (rt *Runtime) toolset(ctx context.Context, name string) ([]*tool.Tool, error) {
+// tool returns the built-in tool or the endpoint of that name.
+func (rt *Runtime) tool(ctx context.Context, name string) (*tool.Tool, error) {
 	f := rt.file
-	return rt.tools.get(ctx, name, func() ([]*tool.Tool, error) {
-		if spec, ok := f.doc.MCPServers[name]; ok {
-			tools, err := rt.connect(ctx, spec)
-			return tools, f.at("mcp_servers."+name, err)
-		}
+	return rt.tools.get(ctx, name, func() (*tool.Tool, error) {
 		if spec, ok := f.doc.Endpoints[name]; ok {
 			if f.unset != nil {
-				return []*tool.Tool{standIn(name)}, nil
+				return standIn(name), nil
 			}
 			t, err := newEndpoint(name, spec)
-			return []*tool.Tool{t}, f.at("endpoints."+name, err)
+			return t, f.at("endpoints."+name, err)
 		}
 		t, err := rt.builtinTool(ctx, name)
-		return []*tool.Tool{t}, f.at("tools."+name, err)
+		return t, f.at("tools."+name, err)
 	})
 }
 
@@ -96,10 +90,11 @@ func (f *File) SearchBackends() ([]search.Backend, error) {
 	backends := make([]search.Backend, len(specs))
 	for i, s := range specs {
 		c := search.Config{APIKey: s.APIKey, BaseURL: s.BaseURL, UserAgent: s.UserAgent, Timeout: s.Timeout}
-		var err error
-		if backends[i], err = search.BackendFromEnv(s.Name, f.Getenv, c); err != nil {
+		backend, err := search.BackendFromEnv(s.Name, f.Getenv, c)
+		if err != nil {
 			return nil, f.at(item("tools.web_search.backends", i), err)
 		}
+		backends[i] = backend
 	}
 	return backends, nil
 }
@@ -142,27 +137,10 @@ func newEndpoint(name string, s endpointSpec) (_ *tool.Tool, err error) {
 		OwnerHeader: s.OwnerHeader, Idempotent: s.Idempotent, Timeout: s.Timeout, MaxResponse: s.MaxResponse,
 	}
 	if s.Parameters != nil {
-		if cfg.Schema, err = jsonx.Marshal(s.Parameters); err != nil {
+		cfg.Schema, err = jsonx.Marshal(s.Parameters)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return endpoint.New(cfg)
-}
-
-func (rt *Runtime) connect(ctx context.Context, s mcpSpec) ([]*tool.Tool, error) {
-	if rt.isOutline() {
-		return nil, nil
-	}
-	cfg := mcp.Config{
-		Args: s.Args, Dir: s.Dir, Env: s.Env, URL: s.URL, Headers: s.Headers,
-		Prefix: s.Prefix, Allow: s.Allow, Timeout: s.Timeout, StartTimeout: s.StartTimeout,
-	}
-	if s.Command != "" {
-		cfg.Command, cfg.Dir = rt.file.program(s.Command), cmp.Or(s.Dir, rt.file.dir)
-	}
-	client, err := mcp.Connect(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	return client.Tools(), rt.own(client)
 }
