@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 )
@@ -40,7 +41,7 @@ func (t *task) newAttempt(ctx context.Context, key string, s state) *attempt {
 
 // Value makes the attempt's scope the innermost of the context.
 func (a *attempt) Value(key any) any {
-	if _, ok := key.(callScopeKey); ok {
+	if _, ok := key.(engine.ScopeKey); ok {
 		return &a.callScope
 	}
 	return a.Context.Value(key)
@@ -103,11 +104,11 @@ type callScope struct {
 	records []string
 }
 
-type callScopeKey struct{}
+var _ engine.Scope = (*callScope)(nil)
 
 // callScopeOf returns the scope that ctx runs in, or nil outside a node.
 func callScopeOf(ctx context.Context) *callScope {
-	sc, _ := ctx.Value(callScopeKey{}).(*callScope)
+	sc, _ := ctx.Value(engine.ScopeKey{}).(*callScope)
 	return sc
 }
 
@@ -151,7 +152,7 @@ func Scope(ctx context.Context, name string) context.Context {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.scopes++
-	return context.WithValue(ctx, callScopeKey{}, &callScope{attempt: a, parent: sc, key: key, order: a.scopes, call: sc.call})
+	return context.WithValue(ctx, engine.ScopeKey{}, &callScope{attempt: a, parent: sc, key: key, order: a.scopes, call: sc.call})
 }
 
 // Owner returns the owner of the running thread. No input and no model can
@@ -194,14 +195,8 @@ func StateOf[T any](ctx context.Context) (T, error) {
 	return viewAs[T](sc.attempt.task.frame.g.layout, sc.attempt.state)
 }
 
-// NodePath returns the name of the running node, after those of the nodes
-// around it. It is nil outside a node.
-func NodePath(ctx context.Context) []string {
-	if sc := callScopeOf(ctx); sc != nil {
-		return slices.Clip(sc.attempt.task.nodePath())
-	}
-	return nil
-}
+// NodePath serves [engine.NodePath].
+func (sc *callScope) NodePath() []string { return slices.Clip(sc.attempt.task.nodePath()) }
 
 // Items returns the long-term store of the running thread's owner.
 func Items(ctx context.Context) (store.Items, error) {

@@ -14,17 +14,11 @@
 // # In a node
 //
 // A node's context gives it [Interrupt], [Record] and [Emit], and tells it whose
-// run it is in: [Owner], [Claims], [ContextOf] and [Items].
+// run it is in: [Owner], [ThreadKey], [Claims], [ContextOf] and [Items].
 //
 // # Building on the engine
 //
-// This package knows nothing of models. Packages llm, tool and agent use only
-// what is exported here, so your own kind of paid call or agent can do as they
-// do. An application seldom needs these:
-//
-//   - [Remaining], [Reserve] and [Charge] keep a call within a [Budget].
-//   - [Traced], [Note] and [EmitMessage] show it in traces and streams.
-//   - [RecordLogic], [Forget], [Asked] and [Now] govern what a node does when
-//     it starts again, or is replayed.
-//   - [Halts] picks the errors that must not be handled.
+// This package knows nothing of models. A paid call of your own can keep within
+// a [Budget] as theirs do, with [Reserve] and [Charge]. Code that handles errors
+// must pass on those for which [Halts] is true.
 package weft

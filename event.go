@@ -20,7 +20,7 @@ const (
 	EventValues EventKind = 1 << iota
 	// EventUpdate: a task's writes, in Update.
 	EventUpdate
-	// EventMessage: a piece of a model's reply, in Data. See [EmitMessage].
+	// EventMessage: a piece of a model's reply, as an llm.Chunk in Data.
 	EventMessage
 	// EventCustom: what a node passed to [Emit], in Data.
 	EventCustom
@@ -96,9 +96,9 @@ type RecordedCall struct {
 	Took        time.Duration
 	// Input and Output must not be changed. Output is nil after an error.
 	Input, Output any
-	// Notes holds what the function passed to [Note].
+	// Notes holds facts about a model call, such as its count of retries.
 	Notes map[string]any
-	// Usage is what it passed to [Charge].
+	// Usage is what the function passed to [Charge].
 	Usage store.Usage
 }
 
@@ -125,13 +125,8 @@ func Emit(ctx context.Context, data any) {
 	}
 }
 
-// EmitMessage sends a piece of a reply to the run's stream as an
-// [EventMessage], and reports whether anyone is listening. Package llm calls
-// it with an llm.Chunk.
-func EmitMessage(ctx context.Context, chunk any) bool {
-	sc := callScopeOf(ctx)
-	return sc != nil && sc.emit(EventMessage, chunk)
-}
+// EmitMessage serves [engine.EmitMessage].
+func (sc *callScope) EmitMessage(chunk any) bool { return sc.emit(EventMessage, chunk) }
 
 // sink receives events, one at a time.
 type sink func(Event[Map])

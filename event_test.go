@@ -9,15 +9,16 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/store"
 )
 
 func TestEachKindOfEventComesWithItsPath(t *testing.T) {
 	inner := chain(func(ctx Ctx, _ State) (Cmd, error) {
 		weft.Emit(ctx, "progress")
-		weft.EmitMessage(ctx, "token")
+		engine.EmitMessage(ctx, "token")
 		_, err := weft.Record(ctx, "call", "in", func(ctx Ctx) (string, error) {
-			weft.Note(ctx, "tries", 2)
+			engine.Note(ctx, "tries", 2)
 			return "out", nil
 		})
 		return weft.Update(logs.Append("x")), err

@@ -71,22 +71,18 @@ func InterruptChecked[T any](ctx context.Context, value any, check func(T) error
 	return none, sc.pause([]journal.Interrupt{{ID: id, Value: raw}})
 }
 
-// Asked returns the interrupts that the running task has raised in earlier runs,
-// answered or not, oldest first. It is for code whose questions depend on
-// settings: one that has been put to a person must be asked again, to learn the
-// answer, though the settings have changed since.
-func Asked(ctx context.Context) (asked []OpenInterrupt) {
-	sc := callScopeOf(ctx)
-	if sc == nil || sc.attempt.task.progress == nil {
+// Asked serves [engine.Asked].
+func (sc *callScope) Asked() (asked []journal.Interrupt) {
+	t := sc.attempt.task
+	if t.progress == nil {
 		return nil
 	}
-	t := sc.attempt.task
 	_ = sc.attempt.whileLive(func() { // a node that has returned asks nothing
 		t.frame.run.log.Lock()
 		defer t.frame.run.log.Unlock()
 		for _, pause := range t.progress.Pauses {
-			for _, i := range publicInterrupts(pause.Interrupts) {
-				if !slices.ContainsFunc(asked, func(known OpenInterrupt) bool { return known.ID == i.ID }) {
+			for _, i := range pause.Interrupts {
+				if !slices.ContainsFunc(asked, func(known journal.Interrupt) bool { return known.ID == i.ID }) {
 					asked = append(asked, i)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/playback"
@@ -22,10 +23,10 @@ import (
 // Model and tool calls use it by themselves.
 //
 // A call is recognized by its name, the JSON of its input, and how many such
-// calls came before it in the node. The input is only hashed, unless it is a
-// [Traced]. An error is not saved, so that call runs again. On a thread the
-// result goes through JSON, the first time too. Outside a node, Record just
-// calls fn. A replay takes the result from its recording, and never calls fn.
+// calls came before it in the node. Only a hash of the input is stored. An error
+// is not saved, so that call runs again. On a thread the result goes through
+// JSON, the first time too. Outside a node, Record just calls fn. A replay takes
+// the result from its recording, and never calls fn.
 func Record[T any](ctx context.Context, name string, input any, fn func(context.Context) (T, error)) (T, error) {
 	if p := playback.From(ctx); p != nil {
 		fn = played[T](p, name)
@@ -52,7 +53,7 @@ func record[T any](ctx context.Context, name string, input any, fn func(context.
 		return decodeResult[T](name, c.earlier.Value)
 	}
 	began := time.Now()
-	value, err := fn(context.WithValue(ctx, callScopeKey{}, &c.callScope))
+	value, err := fn(context.WithValue(ctx, engine.ScopeKey{}, &c.callScope))
 	var raw json.RawMessage
 	if err == nil && c.durable() {
 		raw, err = journal.Encode(value)
@@ -75,22 +76,13 @@ func decodeResult[T any](name string, raw json.RawMessage) (value T, err error) 
 	return value, nil
 }
 
-// Traced is an input of [Record] that is kept in the log, for traces and
-// replay, so it must hold no secret. Items that start with those of an earlier
-// call are stored as an extension of them: a conversation is stored once,
-// however often it is sent.
-type Traced struct {
-	Head  any
-	Items []any
-}
-
 // recording is one call of Record.
 type recording struct {
 	// callScope is the one that the function runs in. Its key is the record's.
 	callScope
 	name, hash string
 	input      any
-	// The encoded parts of a Traced input.
+	// The encoded parts of an engine.Traced input.
 	head   []byte
 	items  []json.RawMessage
 	chains []string
@@ -130,7 +122,7 @@ func (sc *callScope) beginRecord(name string, input any) (*recording, error) {
 }
 
 func (c *recording) hashInput() (err error) {
-	traced, ok := c.input.(Traced)
+	traced, ok := c.input.(engine.Traced)
 	if !ok {
 		raw, err := jsonx.Marshal(c.input)
 		c.hash = journal.Digest(string(raw))
@@ -274,17 +266,17 @@ func Forget(ctx context.Context) {
 	})
 }
 
-// Note attaches a fact, such as a count of retries, to the [Record] that ctx
-// is inside. It shows in traces, and is stored as JSON.
-func Note(ctx context.Context, name string, value any) {
-	if sc := callScopeOf(ctx); sc != nil && sc.call != nil {
-		_ = sc.attempt.whileLive(func() { // too late to be of use
-			if sc.call.notes == nil {
-				sc.call.notes = map[string]any{}
-			}
-			sc.call.notes[name] = value
-		})
+// Note serves [engine.Note].
+func (sc *callScope) Note(name string, value any) {
+	if sc.call == nil {
+		return
 	}
+	_ = sc.attempt.whileLive(func() { // too late to be of use
+		if sc.call.notes == nil {
+			sc.call.notes = map[string]any{}
+		}
+		sc.call.notes[name] = value
+	})
 }
 
 // IdempotencyKey returns 32 hex digits that stand for the [Record] that ctx is

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/store"
 )
 
@@ -289,7 +290,7 @@ func TestNodesAtAnyDepthGetTheRunsContextAndTheirPath(t *testing.T) {
 		if _, is := weft.ContextOf[int](ctx); is {
 			return nil, errBoom
 		}
-		return weft.Update(logs.Append(note.Text), logs.Append(weft.NodePath(ctx)...)), nil
+		return weft.Update(logs.Append(note.Text), logs.Append(engine.NodePath(ctx)...)), nil
 	})
 	got := run(t, compile(t, around("sub", compile(t, inner))), weft.Update(), &weft.RunOptions{Context: Note{Text: "tenant"}})
 	equal(t, got.Values().Log, list("tenant", "sub", "a"))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/store"
 )
 
@@ -36,7 +37,7 @@ func TestTracedRequestsStoreAConversationOnce(t *testing.T) {
 	size := func(turns int) int {
 		db := store.NewMemory()
 		thread := open(t, chain(func(ctx Ctx, s State) (Cmd, error) {
-			request := weft.Traced{Head: "settings", Items: make([]any, s.Count)}
+			request := engine.Traced{Head: "settings", Items: make([]any, s.Count)}
 			_, err := weft.Record(ctx, "model", request, func(Ctx) (bool, error) { return true, nil })
 			return weft.Update(count.Add(10)), err
 		}), db)
@@ -61,7 +62,7 @@ func TestAValueNestedTooDeepIsRefusedAndTheThreadStaysReadable(t *testing.T) {
 	for name, fn := range map[string]Fn{
 		"write":    writes(data.Set(deep)),
 		"result":   record(nil, deep),
-		"request":  record(weft.Traced{Items: []any{deep}}, nil),
+		"request":  record(engine.Traced{Items: []any{deep}}, nil),
 		"send":     func(Ctx, State) (Cmd, error) { return weft.Send("a", deep), nil },
 		"question": func(ctx Ctx, _ State) (Cmd, error) { return weft.Interrupt[Cmd](ctx, deep) },
 		"answer":   ask("q"),

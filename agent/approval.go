@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
@@ -122,7 +122,7 @@ func (call *ToolRequest) unasked(ctx context.Context, stage Stage, asked []strin
 // this call. They matter if its rule has been removed or has changed its mind:
 // nothing else would read the decision, and a rejected call would run.
 func standingRequests(ctx context.Context, call llm.ToolCall) (standing []Middleware) {
-	for _, i := range weft.Asked(ctx) {
+	for _, i := range engine.Asked(ctx) {
 		var req ApprovalRequest
 		if json.Unmarshal(i.Value, &req) != nil || req.ToolCallID != call.ID || len(req.Actions) != 1 || req.Actions[0].Name != call.Name {
 			continue

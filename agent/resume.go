@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 )
 
@@ -77,13 +78,13 @@ type headwayKey struct{}
 // watchProgress returns the context for a worker that starts from input. Read
 // the headway only after the worker has returned.
 func watchProgress(ctx context.Context, input []llm.Message) (context.Context, *headway) {
-	h := &headway{depth: len(weft.NodePath(ctx)) + 1, transcript: input}
+	h := &headway{depth: len(engine.NodePath(ctx)) + 1, transcript: input}
 	return context.WithValue(ctx, headwayKey{}, h), h
 }
 
 // keepProgress notes the conversation that a model is about to get.
 func keepProgress(ctx context.Context, transcript []llm.Message) {
-	if h, ok := ctx.Value(headwayKey{}).(*headway); ok && len(weft.NodePath(ctx)) == h.depth {
+	if h, ok := ctx.Value(headwayKey{}).(*headway); ok && len(engine.NodePath(ctx)) == h.depth {
 		h.transcript = transcript
 	}
 }

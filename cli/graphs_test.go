@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/cli"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/tool"
@@ -124,7 +125,7 @@ func TestParallelRepliesDoNotMix(t *testing.T) {
 	m := newMachine(t, parrot())
 	firstBegun, secondSaid := make(chan struct{}), make(chan struct{})
 	say := func(ctx context.Context, id, text string) {
-		weft.EmitMessage(ctx, llm.Chunk{MessageID: id, Delta: llm.Delta{Text: text}})
+		engine.EmitMessage(ctx, llm.Chunk{MessageID: id, Delta: llm.Delta{Text: text}})
 	}
 	g := weft.New(agent.Messages)
 	g.Node("a", func(ctx context.Context, _ agent.State) (*weft.Command, error) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/store"
 )
 
@@ -71,7 +72,7 @@ func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
 // traced returns what identifies a request, and stands for it in the log. It
 // leaves out all that may differ when the same question is asked again: the
 // model, the output cap, and what providers add to their messages.
-func (c *call) traced() weft.Traced {
+func (c *call) traced() engine.Traced {
 	req, instructions := c.req, 0
 	for req.Messages[instructions].Role == RoleSystem {
 		instructions++
@@ -82,7 +83,7 @@ func (c *call) traced() weft.Traced {
 		items = append(items, m)
 	}
 	req.Messages = req.Messages[:instructions]
-	return weft.Traced{Head: req, Items: items}
+	return engine.Traced{Head: req, Items: items}
 }
 
 // call is one Call, through all its tries.
@@ -108,7 +109,7 @@ func newCall(req *Request) (*call, error) {
 // ask tries one model, as often as its policy allows.
 func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 	info := m.Info()
-	weft.Note(ctx, "model", info.String())
+	engine.Note(ctx, "model", info.String())
 	mode := FormatPrompt
 	if c.req.Format != nil {
 		mode = min(c.req.Format.Mode, info.Format)
@@ -215,7 +216,7 @@ func (c *call) try(ctx context.Context, m Model, req *Request) (*Response, error
 	}
 	defer release()
 	if c.tries++; c.tries > 1 {
-		weft.Note(ctx, "retries", c.tries-1)
+		engine.Note(ctx, "retries", c.tries-1)
 	}
 
 	resp, err := c.generate(ctx, m, req, a.deadline)
@@ -241,13 +242,13 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 	show := func(d Delta, last bool) {
 		text, reasoning := tags.split(d.Text, last)
 		d.Text, d.Reasoning = text, d.Reasoning+reasoning
-		if chunk.Delta = d; !req.Quiet && d != (Delta{}) && weft.EmitMessage(ctx, chunk) && d.Text != "" {
+		if chunk.Delta = d; !req.Quiet && d != (Delta{}) && engine.EmitMessage(ctx, chunk) && d.Text != "" {
 			c.streamed = true
 		}
 	}
 	resp, err := m.Generate(limited, req, func(d Delta) {
 		if received == 0 {
-			weft.Note(ctx, "first_token_ms", time.Since(began).Milliseconds())
+			engine.Note(ctx, "first_token_ms", time.Since(began).Milliseconds())
 		}
 		size := textTokens(d.Text) + textTokens(d.Reasoning)
 		if d.ToolCall != nil {
@@ -283,7 +284,7 @@ func pay(ctx context.Context, info Info, req *Request, resp *Response, received 
 	// A reply that broke off, or came without a count, is billed all the same.
 	if usage == (Usage{}) && (err == nil || received > 0) {
 		usage = Usage{InputTokens: EstimateTokens(req), OutputTokens: received}
-		weft.Note(ctx, "usage_estimated", true)
+		engine.Note(ctx, "usage_estimated", true)
 	}
 	if usage != (Usage{}) {
 		weft.Charge(ctx, info.String(), billed(info, usage))

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/telemetry/internal/otlp"
@@ -97,7 +98,7 @@ func (t *tree) describeCall(s, graph *span, e weft.Event[weft.Map]) {
 	if c.Usage != (store.Usage{}) {
 		s.setUsage(c.Usage)
 	}
-	input, _ := c.Input.(weft.Traced)
+	input, _ := c.Input.(engine.Traced)
 	req, isModel := input.Head.(llm.Request)
 	switch name, isTool := strings.CutPrefix(c.Name, "tool:"); {
 	case isModel:

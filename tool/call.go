@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
@@ -91,7 +92,7 @@ func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
 	if t.Logic {
 		record = weft.RecordLogic[Result]
 	}
-	return record(ctx, "tool:"+t.Name, weft.Traced{Head: args}, func(ctx context.Context) (Result, error) {
+	return record(ctx, "tool:"+t.Name, engine.Traced{Head: args}, func(ctx context.Context) (Result, error) {
 		result, err := t.run(ctx, args)
 		if weft.Halts(ctx, err) {
 			return Result{}, err

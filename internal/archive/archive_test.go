@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/replay"
@@ -40,7 +41,7 @@ var (
 func newApp() *weft.App[state] {
 	inner := weft.New(log)
 	inner.Node("ask", func(ctx context.Context, _ state) (*weft.Command, error) {
-		got, err := weft.Record(ctx, "model", weft.Traced{Head: long, Items: []any{"hi"}}, func(ctx context.Context) (string, error) {
+		got, err := weft.Record(ctx, "model", engine.Traced{Head: long, Items: []any{"hi"}}, func(ctx context.Context) (string, error) {
 			weft.Charge(ctx, "m", store.Usage{Calls: 1})
 			return long, nil
 		})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/expect"
 )
 
@@ -130,7 +131,7 @@ func (w *world) build(spec *graphSpec) (*weft.App[weft.Map], error) {
 func (w *world) body(n *nodeSpec) weft.NodeFunc[weft.Map] {
 	return func(ctx context.Context, s weft.Map) (*weft.Command, error) {
 		w.mu.Lock()
-		w.runs[strings.Join(weft.NodePath(ctx), "/")]++
+		w.runs[strings.Join(engine.NodePath(ctx), "/")]++
 		w.mu.Unlock()
 		e := &env{input: plain(s), vars: map[string]any{}}
 		for _, st := range n.Do {

@@ -1,0 +1,65 @@
+// Package engine is what models, tools and agents need of a running node, beyond
+// the public API of package weft. Outside a node its functions do nothing.
+package engine
+
+import (
+	"context"
+
+	"github.com/weft/weft/internal/journal"
+)
+
+// Scope is the part of a node that a context runs in. Package weft implements it;
+// the functions of the same names say what its methods do.
+type Scope interface {
+	NodePath() []string
+	Asked() []journal.Interrupt
+	EmitMessage(chunk any) bool
+	Note(name string, value any)
+}
+
+// ScopeKey is the key under which a node's context holds its [Scope].
+type ScopeKey struct{}
+
+// NodePath returns the name of the running node, after those of the nodes
+// around it.
+func NodePath(ctx context.Context) []string {
+	if s, ok := ctx.Value(ScopeKey{}).(Scope); ok {
+		return s.NodePath()
+	}
+	return nil
+}
+
+// Asked returns the interrupts that the running task has raised in earlier runs,
+// answered or not, oldest first. They must not be changed. It is for code whose
+// questions depend on settings: one that has been put to a person must be asked
+// again, to learn the answer, though the settings have changed since.
+func Asked(ctx context.Context) []journal.Interrupt {
+	if s, ok := ctx.Value(ScopeKey{}).(Scope); ok {
+		return s.Asked()
+	}
+	return nil
+}
+
+// EmitMessage sends a piece of a reply to the run's stream as a
+// weft.EventMessage, and reports whether anyone is listening.
+func EmitMessage(ctx context.Context, chunk any) bool {
+	s, ok := ctx.Value(ScopeKey{}).(Scope)
+	return ok && s.EmitMessage(chunk)
+}
+
+// Note attaches a fact, such as a count of retries, to the weft.Record that ctx
+// is inside. It shows in traces, and is stored as JSON.
+func Note(ctx context.Context, name string, value any) {
+	if s, ok := ctx.Value(ScopeKey{}).(Scope); ok {
+		s.Note(name, value)
+	}
+}
+
+// Traced is an input of weft.Record that is kept in the log, for traces and
+// replay, so it must hold no secret. Items that start with those of an earlier
+// call are stored as an extension of them: a conversation is stored once,
+// however often it is sent.
+type Traced struct {
+	Head  any
+	Items []any
+}
