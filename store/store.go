@@ -21,6 +21,9 @@ var (
 	ErrStale = errors.New("the thread was changed by another writer")
 	// ErrInvalid means that a key, an item or a query was refused.
 	ErrInvalid = errors.New("invalid argument")
+	// ErrDamaged means that a part of a thread is missing, or is not as it was
+	// written. The thread can still be listed and deleted.
+	ErrDamaged = errors.New("the thread is damaged")
 )
 
 // Store is the interface that a back end implements. Its methods are safe for
@@ -31,9 +34,10 @@ var (
 // server finds the SQL database beneath.
 type Store interface {
 	// Read returns a thread and its rows, oldest first, as of one instant. If
-	// since is of the thread's current incarnation, only the rows that follow
-	// it are returned. The caller must not change the rows. A thread that
-	// does not exist is ErrNotFound.
+	// since is of the thread's current incarnation, only the rows after the
+	// first since.Rows are read, whether or not an append ended there. The
+	// caller must not change the rows. A thread that does not exist is
+	// ErrNotFound, and one that has lost or changed such a row is ErrDamaged.
 	Read(ctx context.Context, key Key, since Version) (Thread, [][]byte, error)
 	// Append applies a in one transaction and returns the new version, or
 	// fails with ErrStale and changes nothing. The store may keep a.Rows.
@@ -95,8 +99,7 @@ type Thread struct {
 	Key     Key
 	Version Version
 	Status  Status
-	// Created and Updated are set by the store, to the millisecond. While the
-	// thread stays Busy, Updated may lag behind its appends.
+	// Created and Updated are set by the store, to the millisecond.
 	Created, Updated time.Time
 	// Metadata holds the application's own facts about the thread.
 	Metadata map[string]json.RawMessage
