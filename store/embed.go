@@ -57,7 +57,8 @@ func (s *embedding) SearchItems(ctx context.Context, owner string, q ItemQuery) 
 		if err != nil {
 			return nil, err
 		}
-		if q.Vector, err = s.embed(ctx, q.Text); err != nil {
+		q.Vector, err = s.embed(ctx, q.Text)
+		if err != nil {
 			return nil, fmt.Errorf("store: embed the search text: %w", err)
 		}
 	}

@@ -64,12 +64,12 @@ func (m *Memory) account(owner string) *account {
 	return a
 }
 
-// find checks key only if it names no thread, as any that does is valid.
 func (m *Memory) find(key Key) (*memoryThread, error) {
-	if t := m.peek(key.Owner).threads[key.ID]; t != nil {
-		return t, nil
+	t := m.peek(key.Owner).threads[key.ID]
+	if t == nil {
+		return nil, fmt.Errorf("store: thread %q: %w", key.ID, ErrNotFound)
 	}
-	return nil, cmp.Or(key.Validate(), fmt.Errorf("store: thread %q: %w", key.ID, ErrNotFound))
+	return t, nil
 }
 
 func (t *memoryThread) export(key Key) (Thread, error) {
@@ -82,7 +82,7 @@ func (t *memoryThread) export(key Key) (Thread, error) {
 
 // Read implements [Store]. It does not copy the rows.
 func (m *Memory) Read(ctx context.Context, key Key, since Version) (Thread, [][]byte, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Validate()); err != nil {
 		return Thread{}, nil, err
 	}
 	m.mu.RLock()
@@ -104,10 +104,7 @@ func (m *Memory) Read(ctx context.Context, key Key, since Version) (Thread, [][]
 
 // Append implements [Store]. It does not copy the rows.
 func (m *Memory) Append(ctx context.Context, key Key, a Append) (Version, error) {
-	if err := ctx.Err(); err != nil {
-		return Version{}, err
-	}
-	if err := a.Validate(); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Validate(), a.Validate()); err != nil {
 		return Version{}, err
 	}
 	m.mu.Lock()
@@ -115,9 +112,6 @@ func (m *Memory) Append(ctx context.Context, key Key, a Append) (Version, error)
 	t := m.peek(key.Owner).threads[key.ID]
 	isNew := t == nil
 	if isNew {
-		if err := key.Validate(); err != nil {
-			return Version{}, err
-		}
 		t = &memoryThread{status: Idle}
 	}
 	if t.version != a.Expect {
@@ -183,7 +177,7 @@ func (m *Memory) Threads(ctx context.Context, owner string, q ThreadQuery) ([]Th
 
 // Delete implements [Store].
 func (m *Memory) Delete(ctx context.Context, key Key) error {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Validate()); err != nil {
 		return err
 	}
 	m.mu.Lock()

@@ -57,7 +57,8 @@ func (m *Memory) PutItem(ctx context.Context, owner string, item Item) error {
 		it.created = old.created
 	}
 	items[it.itemKey] = it
-	if m.putsToSweep--; m.putsToSweep <= 0 {
+	m.putsToSweep--
+	if m.putsToSweep <= 0 {
 		m.sweep(now)
 	}
 	return nil

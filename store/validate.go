@@ -52,7 +52,8 @@ func (a Append) Validate() error {
 	}
 	size := 0
 	for key, value := range a.Metadata {
-		if size += len(key) + len(value); size > maxMetadataBytes {
+		size += len(key) + len(value)
+		if size > maxMetadataBytes {
 			return invalid("the metadata is too large; use at most %d bytes", maxMetadataBytes)
 		}
 		if !utf8.ValidString(key) || !utf8.Valid(value) || !json.Valid(value) {

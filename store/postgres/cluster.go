@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
@@ -44,7 +44,7 @@ type cluster struct {
 	id string
 	// listens means that the connections are Postgres's own, not a pooler's.
 	listens bool
-	// river is nil on a server that takes no work.
+	// river is started only on a server that takes work.
 	river  *river.Client[pgx.Tx]
 	leases leases
 	outbox outbox
@@ -72,7 +72,7 @@ func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database
 			return err
 		})
 	})
-	if err == nil && opts.Work != nil {
+	if err == nil {
 		err = c.startRiver(context.WithoutCancel(ctx))
 	}
 	if err != nil {
@@ -91,20 +91,36 @@ func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database
 }
 
 func (c *cluster) startRiver(ctx context.Context) (err error) {
-	const mostWorkers = 10_000 // River's limit
-	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(c.work))
-	c.river, err = river.NewClient(riverpgxv5.New(c.db.pool), &river.Config{
-		ID: c.id, Schema: c.db.opts.Schema, Workers: workers,
-		Queues:     map[string]river.QueueConfig{queue: {MaxWorkers: min(cmp.Or(c.opts.MaxWork, mostWorkers), mostWorkers)}},
-		JobTimeout: -1, FetchCooldown: time.Millisecond, FetchPollInterval: c.pollInterval(), PollOnly: !c.listens,
+	config := &river.Config{
+		ID: c.id, Schema: c.db.opts.Schema, Workers: river.NewWorkers(),
+		Hooks:      []rivertype.Hook{river.HookInsertBeginFunc(makeAvailable)},
+		JobTimeout: -1, PollOnly: !c.listens,
+		// The queue has its own of these two, so they only keep an insert from
+		// notifying in its transaction. The outbox does that after the commit.
+		FetchCooldown: time.Hour, FetchPollInterval: time.Hour,
 		CompletedJobRetentionPeriod: time.Minute,
 		Logger:                      slog.New(&queueErrors{to: c.opts.Logger}),
-	})
-	if err != nil {
+	}
+	river.AddWorker(config.Workers, river.WorkFunc(c.work))
+	if c.opts.Work != nil {
+		const mostWorkers = 10_000 // River's limit
+		config.Queues = map[string]river.QueueConfig{queue: {
+			MaxWorkers:    min(cmp.Or(c.opts.MaxWork, mostWorkers), mostWorkers),
+			FetchCooldown: time.Millisecond, FetchPollInterval: c.pollInterval(),
+		}}
+	}
+	c.river, err = river.NewClient(riverpgxv5.New(c.db.pool), config)
+	if err != nil || c.opts.Work == nil {
 		return err
 	}
 	return c.river.Start(ctx)
+}
+
+// makeAvailable has a delayed job fetched from its time on. Otherwise it would
+// wait for River's leader, which looks every five seconds, if there is one.
+func makeAvailable(_ context.Context, params *rivertype.JobInsertParams) error {
+	params.State = rivertype.JobStateAvailable
+	return nil
 }
 
 func (c *cluster) pollInterval() time.Duration {
@@ -128,24 +144,19 @@ func (c *cluster) work(ctx context.Context, j *river.Job[job]) error {
 	return nil
 }
 
-// Schedule writes River's row itself. So it travels with the commit, and a
-// delayed job is available from its time on, whether or not River has a leader.
 func (c *cluster) Schedule(in database.Tx, key store.Key, at time.Time) error {
-	j := job{Owner: key.Owner, Thread: key.ID}
+	j, opts := job{Owner: key.Owner, Thread: key.ID}, river.InsertOpts{Queue: queue}
 	if at.After(time.Now()) {
 		j.At = at.Add(time.Millisecond - 1).UnixMilli()
+		opts.ScheduledAt = time.UnixMilli(j.At)
 	}
-	args, err := json.Marshal(j)
-	if err != nil {
+	t := in.(*tx)
+	t.AfterCommit(c.outbox.addJob)
+	return t.lend(func(tx pgx.Tx) error {
+		_, err := c.river.InsertTx(t.ctx, tx, j, &opts)
 		return err
-	}
-	in.(*tx).queue(insertJobs+`VALUES ($1::text::jsonb, $2, $2, 25, 'available', greatest(now(), to_timestamp($3::float8 / 1000)))`,
-		args, queue, j.At)
-	in.AfterCommit(c.outbox.addJob)
-	return nil
+	})
 }
-
-const insertJobs = `INSERT INTO river_job (args, kind, queue, max_attempts, state, scheduled_at) `
 
 func (c *cluster) Announce(tx database.Tx, topic string) error {
 	tx.AfterCommit(func() {
@@ -156,7 +167,7 @@ func (c *cluster) Announce(tx database.Tx, topic string) error {
 }
 
 func (c *cluster) StopWork() {
-	if c.river != nil {
+	if c.opts.Work != nil {
 		_ = c.river.Stop(context.Background()) // fails only when its context ends
 	}
 }

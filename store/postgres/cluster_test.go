@@ -80,7 +80,8 @@ func TestEveryServerHearsWhatWasCommittedAndNothingElse(t *testing.T) {
 	wg.Wait()
 	for _, topics := range heard {
 		for seen := map[string]bool{}; len(seen) < each*len(dbs); {
-			if seen[receive(t, topics)] = true; seen["never"] {
+			seen[receive(t, topics)] = true
+			if seen["never"] {
 				t.Fatal("a transaction that failed was heard")
 			}
 		}
@@ -140,10 +141,11 @@ func TestAWorkerKeepsItsLeaseWhileItsPoolIsTaken(t *testing.T) {
 		ok(t, err)
 		defer conn.Release()
 	}
-	const renewed = `SELECT attempted_at::text FROM river_job`
+	const renewed = `SELECT coalesce(max(renewed)::text, '') FROM leases`
 	deadline := time.Now().Add(time.Minute)
 	for seen := map[string]bool{}; len(seen) < 3; time.Sleep(50 * time.Millisecond) {
-		if seen[pgtest.Value[string](t, url, renewed)] = true; time.Now().After(deadline) {
+		seen[pgtest.Value[string](t, url, renewed)] = true
+		if time.Now().After(deadline) {
 			t.Fatal("the lease is not renewed, so another server would make the run's calls again")
 		}
 	}
@@ -219,7 +221,8 @@ func TestTheServersSQLTakesAnyTextAndItsRowsGoWithTheirThread(t *testing.T) {
 		func() error { return db.Delete(t.Context(), chat) },
 		func() error { return db.DeleteOwner(t.Context(), "alice") },
 	} {
-		if ok(t, remove()); count("events") != 2-i || count("log") != 2-i {
+		ok(t, remove())
+		if count("events") != 2-i || count("log") != 2-i {
 			t.Errorf("%d events and %d rows are left, want %d", count("events"), count("log"), 2-i)
 		}
 	}

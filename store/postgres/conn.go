@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -60,7 +61,8 @@ func (c *conn) queue(query string, args ...any) {
 			arg = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\x01")
 		}
 		var err error
-		if values[i], formats[i], err = encode(arg); err != nil && c.err == nil {
+		values[i], formats[i], err = encode(arg)
+		if err != nil && c.err == nil {
 			c.err = fmt.Errorf("parameter $%d: %w", i+1, err)
 		}
 	}
@@ -70,7 +72,8 @@ func (c *conn) queue(query string, args ...any) {
 
 // encode takes what database/sql does, and leaves the type to the server.
 func encode(arg any) (value []byte, format int16, err error) {
-	if arg, err = driver.DefaultParameterConverter.ConvertValue(arg); err != nil {
+	arg, err = driver.DefaultParameterConverter.ConvertValue(arg)
+	if err != nil {
 		return nil, 0, err
 	}
 	switch v := arg.(type) {
@@ -96,7 +99,8 @@ func encode(arg any) (value []byte, format int16, err error) {
 // run sends what is queued and then query, in one round trip. It calls visit,
 // if there is one, for the query's rows, and returns how many it changed.
 func (c *conn) run(query string, args []any, visit func(database.Row) error) (int64, error) {
-	if c.queue(query, args...); c.err != nil {
+	c.queue(query, args...)
+	if c.err != nil {
 		return 0, c.err
 	}
 	raw, left := c.pooled.Conn().PgConn(), c.queued
@@ -108,24 +112,47 @@ func (c *conn) run(query string, args []any, visit func(database.Row) error) (in
 	)
 	for results.NextResult() {
 		r := &row{results.ResultReader(), c.pooled.Conn().TypeMap()}
-		for left--; left == 0 && visit != nil && refused == nil && r.NextRow(); {
+		left--
+		for left == 0 && visit != nil && refused == nil && r.NextRow() {
 			refused = visit(r)
 		}
 		tag, _ = r.Close() // results has the error too
 	}
-	switch err := results.Close(); {
-	case err == nil:
-	case c.ctx.Err() != nil:
-		c.err = c.ctx.Err()
-	case raw.IsClosed(), code(err) == "":
-		c.err = cutError{err}
-	default:
-		c.err = err
-	}
+	c.fail(results.Close())
 	if errors.Is(refused, database.ErrEnough) {
 		refused = nil
 	}
 	return tag.RowsAffected(), cmp.Or(c.err, refused)
+}
+
+// fail notes the error, if any, of a statement.
+func (c *conn) fail(err error) {
+	switch {
+	case err == nil:
+	case c.ctx.Err() != nil:
+		c.err = c.ctx.Err()
+	case c.pooled.Conn().IsClosed(), code(err) == "":
+		c.err = cutError{err}
+	default:
+		c.err = err
+	}
+}
+
+// lend lets fn run statements in the open transaction, in the form that River takes.
+func (c *conn) lend(fn func(pgx.Tx) error) error {
+	if c.queued > 0 {
+		_, _ = c.Exec(`SELECT`) // sends what is queued, and sets c.err
+	}
+	if c.err != nil {
+		return c.err
+	}
+	// The transaction has begun, and c ends it.
+	tx, err := c.pooled.Conn().BeginTx(c.ctx, pgx.TxOptions{BeginQuery: `SELECT`})
+	if err == nil {
+		err = fn(tx)
+	}
+	c.fail(err)
+	return c.err
 }
 
 // Each implements [database.Conn].

@@ -11,10 +11,7 @@ import (
 	"github.com/weft/weft/store"
 )
 
-var (
-	errClosed  = errors.New("the database is closed; open it again")
-	errDamaged = errors.New("the database is damaged")
-)
+var errClosed = errors.New("the database is closed; open it again")
 
 // cutError is a connection that was lost, or could not be made.
 type cutError struct{ error }
@@ -70,12 +67,10 @@ func (db *DB) explain(err error) error {
 	}
 	var advice string
 	switch code := code(err); {
-	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrStale):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrStale), errors.Is(err, store.ErrDamaged):
 		return fmt.Errorf("postgres: %w", err)
-	case code == leaseLost:
+	case code == leaseLost, errors.Is(err, database.ErrLeaseLost):
 		return fmt.Errorf("postgres: %w", database.ErrLeaseLost)
-	case errors.Is(err, errDamaged):
-		return fmt.Errorf("postgres: %s: %w; restore it from a backup, or delete what is damaged", db.where, err)
 	case strings.HasPrefix(code, classAuthorization):
 		advice = "the login was refused; check the user and password in the URL, and pg_hba.conf"
 	case code == noSuchDatabase:

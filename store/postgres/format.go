@@ -17,7 +17,7 @@ import (
 
 const (
 	// formatVersion is the number of the last migration.
-	formatVersion = 1
+	formatVersion = 2
 	// riverVersion is that of River's tables in this format. To raise it takes a
 	// new format.
 	riverVersion = 8
@@ -73,7 +73,8 @@ func (db *DB) upgrade(ctx context.Context) error {
 		done := false
 		err := db.connect(ctx, db.pool, func(c *conn) error {
 			version, err := db.inspect(c)
-			if done = version == formatVersion; err != nil || done {
+			done = version == formatVersion
+			if err != nil || done {
 				return err
 			}
 			if version <= 0 && db.opts.MustExist {
@@ -84,7 +85,8 @@ func (db *DB) upgrade(ctx context.Context) error {
 			if _, err := c.get(`SELECT pg_try_advisory_xact_lock($1)`, []any{db.lockID("upgrade")}, &done); err != nil || !done {
 				return err
 			}
-			if version, err = db.inspect(c); err != nil || version == formatVersion {
+			version, err = db.inspect(c)
+			if err != nil || version == formatVersion {
 				return err
 			}
 			if err := db.migrate(ctx, version); err != nil {
@@ -106,6 +108,7 @@ func (db *DB) upgrade(ctx context.Context) error {
 // migrate takes steps that are each a transaction, so the next process goes on
 // from where one that died had got to.
 func (db *DB) migrate(ctx context.Context, from int) error {
+	defer db.watchdog.excuse()()
 	schema := db.opts.Schema
 	pool := stdlib.OpenDBFromPool(db.pool)
 	defer pool.Close()
@@ -152,13 +155,20 @@ func migrationsIn(schema string) ([]*goose.Migration, error) {
 	names, err := fs.Glob(migrations, "migrations/*.sql")
 	var steps []*goose.Migration
 	for i, name := range names {
-		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+		version := int64(i + 1)
+		run := func(ctx context.Context, tx *sql.Tx) error {
 			script, err := migrations.ReadFile(name)
-			if err == nil {
-				_, err = tx.ExecContext(ctx, "SET LOCAL search_path = "+schema+";\n"+string(script))
+			if err != nil {
+				return err
+			}
+			// A step may take long, whatever limits the user has.
+			_, err = tx.ExecContext(ctx, "SET LOCAL statement_timeout = 0; SET LOCAL search_path = "+schema+";\n"+string(script))
+			if err == nil && version == 2 {
+				return moveFormat1Logs(ctx, tx)
 			}
 			return err
-		}}, nil))
+		}
+		steps = append(steps, goose.NewGoMigration(version, &goose.GoFunc{RunTx: run}, nil))
 	}
 	return steps, err
 }

@@ -141,7 +141,7 @@ func (db *DB) searchNewest(ctx context.Context, owner string, q store.ItemQuery,
 				})
 		})
 	})
-	if err = cmp.Or(cut, err); err != nil {
+	if err := cmp.Or(cut, err); err != nil {
 		return nil, false, err
 	}
 	for _, c := range found {

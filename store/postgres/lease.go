@@ -2,6 +2,8 @@ package postgres
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,16 +12,20 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 )
 
-// leases are the jobs that this server is working. A job's lease is the
-// attempted_at of its row, by the database's clock. River rescues jobs by age
-// alone, and does not check who completes one, so a job whose lease has run out
-// is deleted and a new one takes its place.
+// leases are the jobs that this server is working. A job has a lease from when
+// River hands it out, which its worker renews in the table leases, by the
+// database's clock. River rescues jobs by age alone, and does not check who
+// completes one, so a job whose lease has lapsed is cancelled, and a new one
+// takes its place.
 type leases struct {
 	// pool is one connection that nothing else uses. A renewal that waited behind
 	// a busy server's other work would lose runs that are being paid for.
@@ -42,8 +48,9 @@ func (l *leases) init(ctx context.Context, like *pgxpool.Pool) (err error) {
 // with that context checks it, the appends to a thread's log among them.
 type lease struct {
 	job int64
-	// fulfilled frees what outlives a call that kept its lease to the end.
-	fulfilled atomic.Bool
+	// What outlives the call is free to write if that was fulfilled, and may not
+	// if it failed.
+	fulfilled, failed atomic.Bool
 }
 
 type leaseKey struct{ db *DB }
@@ -51,6 +58,18 @@ type leaseKey struct{ db *DB }
 func (db *DB) leaseOf(ctx context.Context) *lease {
 	l, _ := ctx.Value(leaseKey{db}).(*lease)
 	return l
+}
+
+// checkLease has c's transaction fail if its context has a lease that is lost.
+func (db *DB) checkLease(c *conn) error {
+	switch l := db.leaseOf(c.ctx); {
+	case l == nil, l.fulfilled.Load():
+	case l.failed.Load():
+		return database.ErrLeaseLost
+	default:
+		c.queue(`SELECT check_lease($1, $2)`, l.job, db.lockID("leases"))
+	}
+	return nil
 }
 
 // hold calls work with a context that ends if the job's lease is lost.
@@ -62,6 +81,7 @@ func (c *cluster) hold(ctx context.Context, job int64, work func(context.Context
 	c.leases.held[job] = cancel
 	c.leases.mu.Unlock()
 	defer func() {
+		l.failed.Store(!l.fulfilled.Load())
 		c.leases.mu.Lock()
 		defer c.leases.mu.Unlock()
 		delete(c.leases.held, job)
@@ -71,13 +91,37 @@ func (c *cluster) hold(ctx context.Context, job int64, work func(context.Context
 	return err
 }
 
-func (c *cluster) Claim(ctx context.Context, tx database.Tx, key store.Key, taken bool) (bool, error) {
-	n, err := tx.Exec(`
-		INSERT INTO claims VALUES ($1, $2, $3)
-		ON CONFLICT (owner, thread) DO UPDATE SET job = $3
-		WHERE NOT $4 OR claims.job = $3 OR NOT EXISTS (SELECT FROM river_job WHERE id = claims.job AND state = 'running')`,
-		key.Owner, key.ID, c.db.leaseOf(ctx).job, taken)
-	return n == 1, err
+func (c *cluster) Claim(ctx context.Context, in database.Tx, key store.Key, taken bool) (bool, error) {
+	t, mine := in.(*tx), c.db.leaseOf(ctx).job
+	if taken {
+		held, err := c.heldByAnother(t, key, mine)
+		if held || err != nil {
+			return false, err
+		}
+	}
+	t.queue(`INSERT INTO claims VALUES ($1, $2, $3) ON CONFLICT (owner, thread) DO UPDATE SET job = $3`, key.Owner, key.ID, mine)
+	return true, nil
+}
+
+// heldByAnother reports whether a job other than mine claimed the thread last, and
+// is still running with its lease.
+func (c *cluster) heldByAnother(t *tx, key store.Key, mine int64) (held bool, err error) {
+	var other int64
+	found, err := t.get(`
+		SELECT job FROM claims WHERE owner = $1 AND thread = $2 AND job <> $3
+			AND NOT EXISTS (SELECT FROM leases WHERE job = claims.job AND lapsed)`, []any{key.Owner, key.ID, mine}, &other)
+	if err != nil || !found {
+		return false, err
+	}
+	err = t.lend(func(tx pgx.Tx) error {
+		j, err := c.river.JobGetTx(t.ctx, tx, other)
+		if errors.Is(err, river.ErrNotFound) {
+			return nil
+		}
+		held = err == nil && j.State == rivertype.JobStateRunning
+		return err
+	})
+	return held, err
 }
 
 func (l *leases) snapshot() map[int64]context.CancelCauseFunc {
@@ -119,53 +163,116 @@ func (c *cluster) keepLeases(ctx context.Context) {
 			if time.Since(last) > term/2 {
 				inTouchSince = time.Now()
 			}
-			if last, down = time.Now(), false; time.Since(inTouchSince) >= term {
-				c.replaceLapsed(beat)
+			last, down = time.Now(), false
+			if time.Since(inTouchSince) >= term {
+				_ = c.replaceLapsed(beat) // the next beat tries again
 			}
 		}
 		cancel()
 	}
 }
 
-func (c *cluster) renew(ctx context.Context) error {
-	lost := c.leases.snapshot()
-	var ids []string
-	for _, id := range slices.Sorted(maps.Keys(lost)) {
-		ids = append(ids, strconv.FormatInt(id, 10))
+// arrayOf writes numbers as a Postgres array.
+func arrayOf(numbers []int64) string {
+	var texts []string
+	for _, n := range numbers {
+		texts = append(texts, strconv.FormatInt(n, 10))
 	}
-	err := c.db.onceOn(ctx, c.leases.pool, func(conn *conn) error {
-		return conn.Each(`UPDATE river_job SET attempted_at = now() WHERE id = ANY ($1::text::bigint[]) AND state = 'running' RETURNING id`,
-			[]any{"{" + strings.Join(ids, ",") + "}"}, func(r database.Row) error {
-				var id int64
-				err := r.Scan(&id)
-				delete(lost, id)
-				return err
-			})
-	})
-	if err != nil {
-		return err
-	}
-	for _, cancel := range lost {
-		cancel(database.ErrLeaseLost)
-	}
-	return nil
+	return "{" + strings.Join(texts, ",") + "}"
 }
 
-// replaceLapsed keeps each job's place in the queue. If it fails, the next beat
-// tries again.
-func (c *cluster) replaceLapsed(ctx context.Context) {
-	_ = c.db.onceOn(ctx, c.leases.pool, func(conn *conn) error {
-		n, err := conn.Exec(`
-			WITH lapsed AS (
-				DELETE FROM river_job WHERE id IN (
-					SELECT id FROM river_job WHERE state = 'running' AND attempted_at < now() - make_interval(secs => $1)
-					FOR UPDATE SKIP LOCKED)
-				RETURNING *)
-			`+insertJobs+`SELECT args, kind, queue, max_attempts, 'available', scheduled_at FROM lapsed`, c.opts.Lease.Seconds())
-		if n > 0 && err == nil {
-			c.opts.Logger.Warn("a worker stopped answering; its work goes to the others", "jobs", n)
-			c.outbox.addJob()
-		}
-		return err
+// jobsOf returns the job numbers that a query selects.
+func jobsOf(c *conn, query string, args ...any) (jobs []int64, err error) {
+	err = c.Each(query, args, func(r database.Row) error {
+		jobs = append(jobs, 0)
+		return r.Scan(&jobs[len(jobs)-1])
 	})
+	return jobs, err
+}
+
+// renew renews this server's leases, and cancels the work of those that have lapsed.
+func (c *cluster) renew(ctx context.Context) error {
+	held := c.leases.snapshot()
+	return c.db.onceOn(ctx, c.leases.pool, func(conn *conn) error {
+		lost, err := jobsOf(conn, `
+			WITH renewed AS (
+				INSERT INTO leases (job) SELECT unnest($1::text::bigint[])
+				ON CONFLICT (job) DO UPDATE SET renewed = now() RETURNING job, lapsed)
+			SELECT job FROM renewed WHERE lapsed`, arrayOf(slices.Sorted(maps.Keys(held))))
+		if err != nil {
+			return err
+		}
+		for _, job := range lost {
+			held[job](database.ErrLeaseLost)
+		}
+		return nil
+	})
+}
+
+// replaceLapsed ends the leases that have not been renewed in time, and gives
+// their jobs' places in the queue to new ones.
+func (c *cluster) replaceLapsed(ctx context.Context) error {
+	return c.db.connect(ctx, c.leases.pool, func(conn *conn) error {
+		c.db.begin(conn)
+		silent, err := c.silentJobs(conn)
+		if err != nil {
+			return err
+		}
+		// A lease that a transaction is counting on is left for the next time.
+		lapsed, err := jobsOf(conn, `
+			INSERT INTO leases (job, lapsed)
+			SELECT job, true FROM unnest($1::text::bigint[]) job WHERE pg_try_advisory_xact_lock($2::bigint # job)
+			ON CONFLICT (job) DO UPDATE SET lapsed = true
+			WHERE NOT leases.lapsed AND leases.renewed < now() - make_interval(secs => $3)
+			RETURNING job`, arrayOf(silent), c.db.lockID("leases"), c.opts.Lease.Seconds())
+		if err != nil || len(lapsed) == 0 {
+			return err
+		}
+		if err := conn.lend(func(tx pgx.Tx) error { return c.replaceJobs(ctx, tx, lapsed) }); err != nil {
+			return err
+		}
+		if _, err := conn.Exec(`COMMIT`); err != nil {
+			return err
+		}
+		c.opts.Logger.Warn("a worker stopped answering; its work goes to the others", "jobs", len(lapsed))
+		c.outbox.addJob()
+		return nil
+	})
+}
+
+// silentJobs returns, in order, running jobs whose leases are due to lapse.
+func (c *cluster) silentJobs(conn *conn) (jobs []int64, err error) {
+	params := river.NewJobListParams().States(rivertype.JobStateRunning).First(1000).Where(`
+		attempted_at < now() - make_interval(secs => @term) AND NOT EXISTS (
+			SELECT FROM leases WHERE job = id AND (lapsed OR renewed >= now() - make_interval(secs => @term)))`,
+		river.NamedArgs{"term": c.opts.Lease.Seconds()})
+	err = conn.lend(func(tx pgx.Tx) error {
+		list, err := c.river.JobListTx(conn.ctx, tx, params)
+		if err != nil {
+			return err
+		}
+		for _, j := range list.Jobs {
+			jobs = append(jobs, j.ID)
+		}
+		return nil
+	})
+	return jobs, err
+}
+
+func (c *cluster) replaceJobs(ctx context.Context, tx pgx.Tx, jobs []int64) error {
+	var replacements []river.InsertManyParams
+	for _, id := range jobs {
+		old, err := c.river.JobCancelTx(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		var args job
+		if err := json.Unmarshal(old.EncodedArgs, &args); err != nil {
+			return err
+		}
+		opts := &river.InsertOpts{Queue: queue, ScheduledAt: old.ScheduledAt}
+		replacements = append(replacements, river.InsertManyParams{Args: args, InsertOpts: opts})
+	}
+	_, err := c.river.InsertManyTx(ctx, tx, replacements)
+	return err
 }

@@ -9,55 +9,81 @@ import (
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/internal/backend"
+	"github.com/weft/weft/store/internal/logtable"
 )
 
-// rowBits is how much of a position in the log table counts a thread's rows.
-const rowBits = 28
+// selectLog returns three kinds of row: the thread, with its metadata as the data,
+// the rows of its log that are asked for, and each blob that those name.
+const selectLog = `
+	WITH t AS (SELECT * FROM threads WHERE owner = $1 AND id = $2),
+	r AS (
+		SELECT * FROM log
+		WHERE position >= (SELECT (number << 28) + CASE WHEN incarnation = $3 THEN least($4, length) ELSE 0 END FROM t)
+			AND position < (SELECT (number << 28) + length FROM t))
+	SELECT 'thread', 0, 0, NULL::bytea, convert_to(metadata, 'UTF8'), incarnation, length, status, created, updated FROM t
+	UNION ALL
+	SELECT 'row', position, checksum, blob, data, 0, 0, '', 0, 0 FROM r
+	UNION ALL
+	SELECT 'blob', 0, 0, hash, CASE WHEN owner = $1 THEN data END, 0, 0, '', 0, 0 FROM blobs
+	WHERE hash = ANY (ARRAY(SELECT blob FROM r WHERE blob IS NOT NULL))`
 
 // Read implements [store.Store], in one round trip.
 func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
 	if err := key.Validate(); err != nil {
 		return store.Thread{}, nil, err
 	}
-	// The thread comes as the row at position -1, with its metadata as the data.
-	type part struct {
-		position int64
-		threadRow
-	}
-	parts, err := collect(ctx, db, func(r database.Row) (p part, err error) {
-		err = r.Scan(&p.position, &p.version.Incarnation, &p.version.Rows, &p.status, &p.created, &p.updated, &p.data)
-		return p, err
-	}, `
-		WITH t AS (SELECT * FROM threads WHERE owner = $1 AND id = $2)
-		SELECT -1, incarnation, length, status, created, updated, convert_to(metadata, 'UTF8') FROM t
-		UNION ALL
-		SELECT position, 0, 0, '', 0, 0, data FROM log
-		WHERE position >= (SELECT (number << 28) + CASE WHEN incarnation = $3 THEN least($4, length) ELSE 0 END FROM t)
-			AND position < (SELECT (number << 28) + length FROM t)`,
-		key.Owner, key.ID, since.Incarnation, max(since.Rows, 0))
+	parts, err := collect(ctx, db, scanLogPart, selectLog, key.Owner, key.ID, since.Incarnation, max(since.Rows, 0))
 	if err != nil {
 		return store.Thread{}, nil, err
 	}
-	if len(parts) == 0 {
-		return store.Thread{}, nil, db.explain(noThread(key))
-	}
-	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.position, b.position) })
-	t, err := parts[0].thread(key)
-	if err = cmp.Or(err, t.Version.ValidateSince(since)); err != nil {
+	t, rows, err := assemble(key, since, parts)
+	if err != nil {
 		return store.Thread{}, nil, db.explain(err)
 	}
-	var rows [][]byte
-	for _, p := range parts[1:] {
-		rows = append(rows, p.data)
-	}
-	missing := t.Version.Rows - int64(len(rows))
-	if since.Incarnation == t.Version.Incarnation {
-		missing -= since.Rows
-	}
-	if missing != 0 {
-		return store.Thread{}, nil, db.explain(fmt.Errorf("%w: %d of the %d rows of thread %q are missing", errDamaged, missing, t.Version.Rows, key.ID))
-	}
 	return t, rows, nil
+}
+
+// logPart is a row of selectLog.
+type logPart struct {
+	kind string
+	logtable.Row
+	threadRow
+}
+
+func scanLogPart(r database.Row) (p logPart, err error) {
+	err = r.Scan(&p.kind, &p.Position, &p.Checksum, &p.Blob, &p.Data,
+		&p.version.Incarnation, &p.version.Rows, &p.status, &p.created, &p.updated)
+	p.metadata = p.Data
+	return p, err
+}
+
+func assemble(key store.Key, since store.Version, parts []logPart) (store.Thread, [][]byte, error) {
+	var (
+		t     store.Thread
+		found []logtable.Row
+		blobs = map[string][]byte{}
+		err   = noThread(key)
+	)
+	for _, p := range parts {
+		switch p.kind {
+		case "thread":
+			t, err = p.thread(key)
+		case "row":
+			found = append(found, p.Row)
+		case "blob":
+			blobs[string(p.Blob)] = p.Data
+		}
+	}
+	if err != nil {
+		return t, nil, err
+	}
+	first, err := logtable.First(t, since)
+	if err != nil {
+		return t, nil, err
+	}
+	slices.SortFunc(found, func(a, b logtable.Row) int { return cmp.Compare(a.Position, b.Position) })
+	rows, err := logtable.Verify(t, first, found, blobs)
+	return t, rows, err
 }
 
 // Append implements [store.Store], in two round trips. A log holds fewer than
@@ -66,16 +92,11 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 	if err := cmp.Or(key.Validate(), a.Validate()); err != nil {
 		return store.Version{}, err
 	}
-	claim, next := (*tx).advanceThread, a.Expect
+	next, first := logtable.Advance(a)
+	claim := (*tx).advanceThread
 	if a.Expect == (store.Version{}) {
 		claim = (*tx).createThread
 	}
-	if a.Expect == (store.Version{}) || a.Replace {
-		next = store.Version{Incarnation: backend.NewIncarnation()}
-	}
-	first := next.Rows
-	next.Rows += int64(len(a.Rows))
-
 	err := db.write(ctx, func(t *tx) error {
 		number, ok, err := claim(t, key, a, next)
 		if err != nil {
@@ -84,12 +105,12 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 		if !ok {
 			return fmt.Errorf("thread %q: %w", key.ID, store.ErrStale)
 		}
-		start := number << rowBits
 		if a.Replace {
-			t.queue(`DELETE FROM log WHERE position >= $1 AND position < $2`, start, start+a.Expect.Rows)
+			t.queue(`DELETE FROM log WHERE position >= $1 AND position < $2`,
+				logtable.Position(number, 0), logtable.Position(number+1, 0))
 		}
 		for i, row := range a.Rows {
-			t.queue(`INSERT INTO log VALUES ($1, coalesce($2, ''::bytea))`, start+first+int64(i), row)
+			t.insertRow(key.Owner, logtable.Position(number, first+int64(i)), row)
 		}
 		t.addCharges(key.Owner, a.Charges)
 		return nil
@@ -98,6 +119,19 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 		return store.Version{}, err
 	}
 	return next, nil
+}
+
+// insertRow locks a blob that exists, so that no deletion takes it meanwhile. It
+// writes it only if it is damaged, which mends it.
+func (t *tx) insertRow(owner string, position int64, row []byte) {
+	data, blob := logtable.Columns(owner, row)
+	if blob != nil {
+		t.queue(`
+			INSERT INTO blobs (hash, owner, data) VALUES ($1, $2, $3)
+			ON CONFLICT (hash) DO UPDATE SET data = excluded.data WHERE blobs.data <> excluded.data`, blob, owner, row)
+	}
+	t.queue(`INSERT INTO log (position, checksum, blob, data) VALUES ($1, $2, $3, coalesce($4, ''::bytea))`,
+		position, logtable.Checksum(position, row), blob, data)
 }
 
 // createThread adds a thread's row, and reports false if there is one.
@@ -132,8 +166,9 @@ func (t *tx) advanceThread(key store.Key, a store.Append, next store.Version) (n
 	if err != nil || !ok || len(a.Metadata) == 0 {
 		return number, ok, err
 	}
-	if metadata, err = backend.MergeMetadata(metadata, a.Metadata); err != nil {
-		return 0, false, fmt.Errorf("%w: the metadata of thread %q: %w", errDamaged, key.ID, err)
+	metadata, err = backend.MergeMetadata(metadata, a.Metadata)
+	if err != nil {
+		return 0, false, logtable.BadMetadata(key)
 	}
 	t.queue(`UPDATE threads SET metadata = $1 WHERE number = $2`, metadata, number)
 	return number, true, nil

@@ -159,7 +159,8 @@ func (c *cluster) readNews(ctx context.Context, seen string, woken <-chan struct
 			missed = true
 			continue
 		}
-		if seen = now; missed {
+		seen = now
+		if missed {
 			missed = false
 			c.opts.Hear("")
 		}

@@ -104,7 +104,8 @@ func TestAnAppendWhoseCommitIsCutOffIsAppliedOnce(t *testing.T) {
 		proxy.next.Store(&cuts[i%len(cuts)])
 		var err error
 		version, err = db.Append(t.Context(), chat, store.Append{Expect: version, Rows: row(fmt.Sprint(i)), Charges: oneCall})
-		if ok(t, err); proxy.next.Load() != nil {
+		ok(t, err)
+		if proxy.next.Load() != nil {
 			t.Fatal("the commit was not cut")
 		}
 	}
@@ -162,7 +163,8 @@ func TestWritersRideOutRestartsAndCrashes(t *testing.T) {
 			for version := (store.Version{}); !stop.Load(); appends.Add(1) {
 				next, err := db.Append(t.Context(), key, store.Append{Expect: version, Rows: row("a"), Charges: oneCall})
 				_, rows, readErr := db.Read(t.Context(), key, version)
-				if version = next; err != nil || len(rows) != 1 {
+				version = next
+				if err != nil || len(rows) != 1 {
 					t.Errorf("%d new rows, %v", len(rows), errors.Join(err, readErr))
 					return
 				}

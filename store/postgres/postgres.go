@@ -34,9 +34,12 @@ type Options struct {
 	// missing. The default is the URL's search_path, and without one "weft".
 	Schema string
 	// OutageTimeout is how long a call waits for a database that it cannot
-	// reach. The default is one minute. It counts from the first failure, which
-	// on a network that drops packets in silence comes when TCP gives up.
+	// reach. The default is one minute, from the first failure.
 	OutageTimeout time.Duration
+	// AnswerTimeout is how long a connection of [Open] may leave a statement
+	// unanswered before it counts as lost. The default is 30 seconds. It does not
+	// hold during an upgrade, a copy of the database, or DeleteOwner.
+	AnswerTimeout time.Duration
 	// MustExist refuses a schema that is missing or empty, instead of setting it up.
 	MustExist bool
 }
@@ -48,6 +51,7 @@ type DB struct {
 	// where names the database in errors, without a password.
 	where    string
 	receipts receipts
+	watchdog *watchdog
 	// nextSweep is when housekeeping is next due, in Unix milliseconds.
 	nextSweep atomic.Int64
 	closed    atomic.Bool
@@ -83,11 +87,15 @@ func Open(ctx context.Context, url string, opts *Options) (*DB, error) {
 	// A pooler refuses search_path as a parameter of the session.
 	o.Schema = cmp.Or(o.Schema, config.ConnConfig.RuntimeParams["search_path"])
 	delete(config.ConnConfig.RuntimeParams, "search_path")
+	dog := &watchdog{limit: cmp.Or(o.AnswerTimeout, 30*time.Second), silenced: func() {}}
+	config.ConnConfig.DialFunc = dog.watch(config.ConnConfig.DialFunc)
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return nil, fmt.Errorf("postgres: %w", err)
 	}
-	db, err := OpenPool(ctx, pool, &o)
+	// The idle connections are likely to be silent too, and each would take as long to tell.
+	dog.silenced = pool.Reset
+	db, err := open(ctx, pool, &o, dog)
 	if err != nil {
 		pool.Close()
 		return nil, err
@@ -104,7 +112,11 @@ func OpenPool(ctx context.Context, pool *pgxpool.Pool, opts *Options) (*DB, erro
 	if pool == nil {
 		return nil, errors.New("postgres: the pool is nil; make one with pgxpool.New, or use Open")
 	}
-	db, config := &DB{pool: pool}, pool.Config()
+	return open(ctx, pool, opts, new(watchdog))
+}
+
+func open(ctx context.Context, pool *pgxpool.Pool, opts *Options, dog *watchdog) (*DB, error) {
+	db, config := &DB{pool: pool, watchdog: dog}, pool.Config()
 	if opts != nil {
 		db.opts = *opts
 	}
@@ -113,8 +125,8 @@ func OpenPool(ctx context.Context, pool *pgxpool.Pool, opts *Options) (*DB, erro
 	switch {
 	case !schemaName.MatchString(db.opts.Schema):
 		return nil, fmt.Errorf("postgres: %.60q cannot name the schema; use at most 40 of a-z, 0-9 and _, and no digit first", db.opts.Schema)
-	case db.opts.OutageTimeout < 0:
-		return nil, errors.New("postgres: OutageTimeout may not be negative; use 0 for the default")
+	case db.opts.OutageTimeout < 0 || db.opts.AnswerTimeout < 0:
+		return nil, errors.New("postgres: OutageTimeout and AnswerTimeout may not be negative; use 0 for the default")
 	case config.MaxConns < 2:
 		return nil, errors.New("postgres: the pool has one connection; raise pool_max_conns to 2 or more")
 	}

@@ -179,7 +179,8 @@ func TestAPoolIsLeftAsItWas(t *testing.T) {
 			for _, conn := range pool.AcquireAllIdle(t.Context()) {
 				var got string
 				err := conn.QueryRow(t.Context(), "SELECT current_setting('search_path') || count(*) FROM "+schema+".threads").Scan(&got)
-				if conn.Release(); got != "public1" {
+				conn.Release()
+				if got != "public1" {
 					t.Errorf("the search path and the number of threads are %q, %v", got, err)
 				}
 			}
@@ -192,7 +193,8 @@ func TestOpenRefuses(t *testing.T) {
 	refuses := func(url, want string) {
 		t.Helper()
 		_, err := postgres.Open(t.Context(), url, nil)
-		if says(t, err, want); strings.Contains(fmt.Sprintf("%+v", err), "hunter") {
+		says(t, err, want)
+		if strings.Contains(fmt.Sprintf("%+v", err), "hunter") {
 			t.Errorf("the password is in %v", err)
 		}
 	}
@@ -218,14 +220,4 @@ func TestOpenRefuses(t *testing.T) {
 	open(t, url)
 	pgtest.Exec(t, url, "INSERT INTO weft_migrations (version_id, is_applied) VALUES (99, true)")
 	refuses(url, "upgrade Weft")
-}
-
-func TestAMissingRowIsDamageAndNotAShorterThread(t *testing.T) {
-	url := pgtest.URL(t)
-	db := open(t, url)
-	_, err := db.Append(t.Context(), chat, store.Append{Rows: [][]byte{{1}, {2}}})
-	ok(t, err)
-	pgtest.Exec(t, url, `DELETE FROM log WHERE data = '\x02'`)
-	_, _, err = db.Read(t.Context(), chat, store.Version{})
-	says(t, err, "1 of the 2 rows")
 }

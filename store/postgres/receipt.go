@@ -37,26 +37,26 @@ func (rs *receipts) give(r receipt) {
 	rs.free = append(rs.free, r)
 }
 
-// write queues the receipt, unless the transaction changed nothing. If settle
-// has been there first, it fails the transaction with a NULL.
+// write queues the receipt, unless the transaction changed nothing. If
+// didCommit has been there first, it fails the transaction with a NULL.
 func (r receipt) write(c *conn) {
 	c.queue(`
-		INSERT INTO receipts (slot, serial, committed)
-		SELECT $1, $2, true WHERE pg_current_xact_id_if_assigned() IS NOT NULL
+		INSERT INTO receipts (slot, serial, committed, format)
+		SELECT $1, $2, true, $3 WHERE pg_current_xact_id_if_assigned() IS NOT NULL
 		ON CONFLICT (slot) DO UPDATE SET serial = excluded.serial, written = now(),
-			committed = CASE WHEN receipts.serial < excluded.serial THEN true END`, r.slot, r.serial)
+			committed = CASE WHEN receipts.serial < excluded.serial THEN true END`, r.slot, r.serial, formatVersion)
 }
 
-// settle reports whether r's transaction committed. It waits for one that is
+// didCommit reports whether r's transaction committed. It waits for one that is
 // committing, and one that has not got that far can no longer do so.
-func (db *DB) settle(ctx context.Context, r receipt) (committed bool, err error) {
+func (db *DB) didCommit(ctx context.Context, r receipt) (committed bool, err error) {
 	err = db.persist(ctx, func() error {
 		return db.once(ctx, func(c *conn) error {
 			_, err := c.get(`
-				INSERT INTO receipts (slot, serial, committed) VALUES ($1, $2, false)
+				INSERT INTO receipts (slot, serial, committed, format) VALUES ($1, $2, false, $3)
 				ON CONFLICT (slot) DO UPDATE SET serial = excluded.serial, written = now(),
 					committed = receipts.serial = excluded.serial AND receipts.committed
-				RETURNING committed`, []any{r.slot, r.serial}, &committed)
+				RETURNING committed`, []any{r.slot, r.serial, formatVersion}, &committed)
 			return err
 		})
 	})

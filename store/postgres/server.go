@@ -49,7 +49,8 @@ func (s serverDB) Write(ctx context.Context, fn func(database.Tx) error) error {
 	var refused error
 	err := s.db.transact(ctx, func(t *tx) error {
 		t.anyText = true
-		if refused = fn(t); t.err != nil {
+		refused = fn(t)
+		if t.err != nil {
 			refused = nil
 		}
 		return refused
@@ -67,6 +68,7 @@ func (db *DB) explainUnless(refused, err error) error {
 
 // Import implements [database.Importer].
 func (t *tx) Import(fill func() error) error {
+	defer t.db.watchdog.excuse()()
 	t.anyText = false
 	t.queue(`SET LOCAL idle_in_transaction_session_timeout = 0`)
 	// Readers go on, and writers wait.
@@ -77,6 +79,6 @@ func (t *tx) Import(fill func() error) error {
 	for _, table := range []string{"threads", "runs"} {
 		t.queue(`SELECT setval(pg_get_serial_sequence($1, 'number'), max(number)) FROM `+table, table)
 	}
-	_, err := t.Exec(`ANALYZE threads, log, items, runs, events`)
+	_, err := t.Exec(`ANALYZE threads, log, blobs, items, runs, events`)
 	return err
 }

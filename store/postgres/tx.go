@@ -84,6 +84,12 @@ type tx struct {
 // of a frozen process before that process's runs are taken over.
 const maxIdle = "4s"
 
+func (db *DB) begin(c *conn) {
+	c.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	c.queue(`SELECT set_config('search_path', $1, true), set_config('idle_in_transaction_session_timeout', $2, true)`,
+		db.opts.Schema, maxIdle)
+}
+
 // transact runs fn in a transaction, again if need be, and commits it once.
 func (db *DB) transact(ctx context.Context, fn func(*tx) error) error {
 	var t *tx
@@ -92,11 +98,9 @@ func (db *DB) transact(ctx context.Context, fn func(*tx) error) error {
 		inDoubt := false
 		err := db.connect(ctx, db.pool, func(c *conn) error {
 			t = &tx{conn: c, db: db}
-			c.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-			c.queue(`SELECT set_config('search_path', $1, true), set_config('idle_in_transaction_session_timeout', $2, true)`,
-				db.opts.Schema, maxIdle)
-			if l := db.leaseOf(ctx); l != nil && !l.fulfilled.Load() {
-				c.queue(`SELECT check_lease($1)`, l.job)
+			db.begin(c)
+			if err := db.checkLease(c); err != nil {
+				return err
 			}
 			if err := fn(t); err != nil || c.err != nil || ctx.Err() != nil {
 				return cmp.Or(c.err, err, ctx.Err())
@@ -110,7 +114,7 @@ func (db *DB) transact(ctx context.Context, fn func(*tx) error) error {
 			return err
 		})
 		if inDoubt {
-			switch committed, failure := db.settle(context.WithoutCancel(ctx), r); {
+			switch committed, failure := db.didCommit(context.WithoutCancel(ctx), r); {
 			case failure != nil:
 				// Not wrapped: this must not be tried again. The slot is not reused.
 				return fmt.Errorf("%w since a commit, which may or may not have taken effect; read again once it is back (%s)",
@@ -169,6 +173,8 @@ func (db *DB) sweep(ctx context.Context) {
 	_ = db.once(ctx, func(c *conn) error {
 		c.queue(`DELETE FROM receipts WHERE slot IN (
 			SELECT slot FROM receipts WHERE written < now() - interval '7 days' FOR UPDATE SKIP LOCKED)`)
+		c.queue(`DELETE FROM leases WHERE job IN (
+			SELECT job FROM leases WHERE NOT lapsed AND renewed < now() - interval '1 day' FOR UPDATE SKIP LOCKED)`)
 		removed, err := c.Exec(`DELETE FROM items WHERE (owner, digest) IN (
 			SELECT owner, digest FROM items WHERE expires <= $1 LIMIT $2 FOR UPDATE SKIP LOCKED)`, now.UnixMilli(), sweepBatch)
 		if removed == sweepBatch {

@@ -59,7 +59,8 @@ func BenchmarkAppend(b *testing.B) {
 							key := store.Key{Owner: "alice", ID: strconv.Itoa(i)}
 							for range rounds {
 								var err error
-								if heads[i].Expect, err = db.Append(b.Context(), key, heads[i]); err != nil {
+								heads[i].Expect, err = db.Append(b.Context(), key, heads[i])
+								if err != nil {
 									b.Error(err)
 								}
 							}

@@ -94,6 +94,15 @@ func (c *conn) each(ctx context.Context, query string, args []any, visit func(*s
 	return rows.Err()
 }
 
+// get scans the query's row, if it has one, into dest.
+func (c *conn) get(query string, args []any, dest ...any) (found bool, err error) {
+	err = c.each(context.Background(), query, args, func(r *sql.Rows) error {
+		found = true
+		return r.Scan(dest...)
+	})
+	return found, err
+}
+
 // snapshot calls read, whose statements all see the database at one instant.
 func (c *conn) snapshot(read func() error) error {
 	if err := c.exec("BEGIN"); err != nil {

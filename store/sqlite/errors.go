@@ -15,9 +15,6 @@ import (
 var (
 	errClosed      = errors.New("the database is closed; open it again")
 	errNotDatabase = errors.New("it is not a Weft database, nor any SQLite file, and was left as it is; name another file")
-	// errBadPack may be in the tail, which every append needs and no deletion mends.
-	errBadPack = errors.New("the database is damaged, as a pack of rows breaks off; restore it from a backup")
-	errDamaged = errors.New("the database is damaged")
 )
 
 // code returns SQLite's primary result code for err, or 0.
@@ -41,12 +38,10 @@ func (db *DB) explain(err error) error {
 	}
 	var advice string
 	switch code := code(err); {
-	case isRefusal(err):
+	case isRefusal(err), errors.Is(err, store.ErrDamaged):
 		return fmt.Errorf("sqlite: %w", err)
 	case code == sqlite3.SQLITE_NOTADB:
 		return fmt.Errorf("sqlite: %s: %w", db.path, errNotDatabase)
-	case errors.Is(err, errDamaged):
-		return fmt.Errorf("sqlite: %s: %w; restore it from a backup, or delete what is damaged", db.path, err)
 	case code == sqlite3.SQLITE_CORRUPT:
 		advice = "the database is damaged; restore it from a backup"
 	case code == sqlite3.SQLITE_FULL && db.opts.MaxBytes > 0:

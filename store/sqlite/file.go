@@ -63,8 +63,10 @@ func createFile(path string) error {
 // openPool returns a pool of one connection, which fails at once on a lock.
 // The mode is "ro" or "rw".
 func openPool(file, mode string) (*sql.DB, error) {
+	// On macOS only fullfsync outlasts a power cut. secure_delete zeroes what is deleted.
+	query := "mode=" + mode + "&_pragma=fullfsync(1)&_pragma=secure_delete(1)"
 	// The slash is for Windows, where an absolute path starts with its drive.
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"), RawQuery: "mode=" + mode}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"), RawQuery: query}
 	connector, err := driver.NewConnector(uri.String())
 	if err != nil {
 		return nil, err

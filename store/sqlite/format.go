@@ -18,7 +18,7 @@ const (
 	applicationID = 0x57656674
 	// formatVersion is the number of the last migration. A file keeps its own
 	// as user_version, so that opening an up-to-date one needs no migrator.
-	formatVersion = 1
+	formatVersion = 2
 )
 
 //go:embed migrations/*.sql
@@ -81,28 +81,40 @@ func upgrade(ctx context.Context, pool *sql.DB, patience time.Duration) error {
 		return nil
 	}
 
+	exec := func(statement string) error {
+		return whileBusy(ctx, deadline, func() error {
+			_, err := pool.Exec(statement)
+			return err
+		})
+	}
+	if version == 1 {
+		// Format 1 left copies of text in free space, where no deletion would reach
+		// them. If there is no room to rewrite the file, it is upgraded all the same.
+		_ = exec("VACUUM")
+	}
 	// Goose has no lock for SQLite. One transaction around all that it does
 	// makes processes take turns, and makes an upgrade all or nothing.
-	err = whileBusy(ctx, deadline, func() error {
-		_, err := pool.Exec("BEGIN IMMEDIATE")
+	if err := exec("BEGIN IMMEDIATE"); err != nil {
 		return err
-	})
+	}
+	version, err = inspect(ctx, pool, patience)
 	if err != nil {
 		return err
 	}
-	if version, err = inspect(ctx, pool, patience); err != nil {
-		return err
-	}
 	if version < formatVersion {
-		if err := migrate(context.WithoutCancel(ctx), pool); err != nil {
+		if err := migrate(context.WithoutCancel(ctx), pool, version); err != nil {
 			return fmt.Errorf("upgrade from format %d: %w", version, err)
 		}
 	}
-	_, err = pool.Exec("COMMIT")
-	return err
+	if err := exec("COMMIT"); err != nil {
+		return err
+	}
+	// The write-ahead log is as large as all that was rewritten.
+	_ = exec("PRAGMA wal_checkpoint(TRUNCATE)")
+	return nil
 }
 
-func migrate(ctx context.Context, pool *sql.DB) error {
+func migrate(ctx context.Context, pool *sql.DB, from int) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
@@ -114,6 +126,14 @@ func migrate(ctx context.Context, pool *sql.DB) error {
 	)
 	if err != nil {
 		return err
+	}
+	if from < 2 {
+		if _, err := provider.UpTo(ctx, 2); err != nil {
+			return err
+		}
+		if err := moveFormat1Logs(pool); err != nil {
+			return err
+		}
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return err

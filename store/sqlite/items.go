@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/weft/weft/store"
@@ -35,12 +33,7 @@ func scanItem(r *sql.Rows) (store.Item, error) {
 	if expires.Valid {
 		item.Expires = time.UnixMilli(expires.Int64).UTC()
 	}
-	if len(vector) > 0 {
-		item.Vector = make([]float32, len(vector)/4)
-		for i := range item.Vector {
-			item.Vector[i] = math.Float32frombits(binary.LittleEndian.Uint32(vector[4*i:]))
-		}
-	}
+	item.Vector = backend.Vector(vector)
 	return item, nil
 }
 
@@ -49,10 +42,7 @@ func (db *DB) PutItem(ctx context.Context, owner string, item store.Item) error 
 	if err := cmp.Or(store.ValidateOwner(owner), item.Validate()); err != nil {
 		return err
 	}
-	var vector []byte
-	for _, x := range item.Vector {
-		vector = binary.LittleEndian.AppendUint32(vector, math.Float32bits(x))
-	}
+	vector := backend.VectorBytes(item.Vector)
 	expires := sql.NullInt64{Int64: item.Expires.UnixMilli(), Valid: !item.Expires.IsZero()}
 	return db.write(ctx, func(c *conn, stamp int64) error {
 		return c.exec(`
@@ -89,7 +79,7 @@ func (db *DB) DeleteItem(ctx context.Context, owner string, namespace []string, 
 	if err := store.ValidateItemKey(owner, namespace, key); err != nil {
 		return err
 	}
-	return db.write(ctx, func(c *conn, _ int64) error {
+	return db.erase(ctx, func(c *conn, _ int64) error {
 		return c.exec(`DELETE FROM items WHERE owner = ? AND namespace = ? AND key = ?`, owner, match.Path(namespace), key)
 	})
 }

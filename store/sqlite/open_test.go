@@ -33,9 +33,9 @@ func TestTheFormatVersionIsTheLastMigration(t *testing.T) {
 func TestCommitsAreSynced(t *testing.T) {
 	var mode string
 	err := open(t, tempPath(t), nil).writer.conn.raw.QueryRowContext(t.Context(),
-		"SELECT journal_mode || synchronous FROM pragma_journal_mode, pragma_synchronous").Scan(&mode)
-	if err != nil || mode != "wal2" {
-		t.Errorf("got %q, %v; want WAL and FULL (2)", mode, err)
+		"SELECT journal_mode || synchronous || fullfsync FROM pragma_journal_mode, pragma_synchronous, pragma_fullfsync").Scan(&mode)
+	if err != nil || mode != "wal21" {
+		t.Errorf("got %q, %v; want WAL, FULL (2), and fullfsync (1) for macOS", mode, err)
 	}
 }
 

@@ -49,7 +49,8 @@ func writerProcess(path, name, n string) error {
 	left, err := strconv.Atoi(n)
 	for left > 0 && err == nil {
 		var thread store.Thread
-		if thread, err = db.Thread(ctx, chat); err != nil && !errors.Is(err, store.ErrNotFound) {
+		thread, err = db.Thread(ctx, chat)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 		text := fmt.Sprint(name, "-", left)

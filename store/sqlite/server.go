@@ -19,8 +19,9 @@ func (db *DB) Database() database.DB { return serverDB{db} }
 
 type serverDB struct{ db *DB }
 
-// settle returns an error of the caller's own as it is, and any other explained.
-func (s serverDB) settle(tx *serverTx, err error) error {
+// callersOr returns the error of the caller's function as it is, if that is why
+// tx failed, and otherwise err.
+func callersOr(tx *serverTx, err error) error {
 	if tx != nil && tx.refused != nil && !tx.failed {
 		return tx.refused
 	}
@@ -34,20 +35,21 @@ func (s serverDB) Read(ctx context.Context, fn func(database.Conn) error) error 
 		tx.refused = fn(tx)
 		return tx.refused
 	})
-	return s.settle(tx, err)
+	return callersOr(tx, err)
 }
 
 func (s serverDB) Write(ctx context.Context, fn func(database.Tx) error) error {
 	var tx *serverTx
 	err := s.db.write(ctx, func(c *conn, _ int64) error {
 		tx = &serverTx{conn: c, ctx: context.WithoutCancel(ctx)}
-		if tx.refused = fn(tx); isRefusal(tx.refused) {
+		tx.refused = fn(tx)
+		if isRefusal(tx.refused) {
 			return errors.New(tx.refused.Error()) // fn may have changed something, which has to be undone
 		}
 		return tx.refused
 	})
 	if err != nil {
-		return s.settle(tx, err)
+		return callersOr(tx, err)
 	}
 	for _, fn := range tx.after {
 		fn()

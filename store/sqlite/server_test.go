@@ -15,12 +15,12 @@ func TestAServersWriteThatFailsOrPanicsChangesNothing(t *testing.T) {
 	} {
 		path := tempPath(t)
 		db := open(t, path, nil)
-		v := steps(t, db, chat, store.Version{}, 3)
+		v := grow(t, db, chat, store.Version{}, 3, 1)
 		wantError(t, db.Database().Write(t.Context(), func(tx database.Tx) error {
 			_, err := tx.Exec(`UPDATE threads SET metadata = '{"half":1}'`)
 			return errors.Join(err, end())
 		}), words)
-		v = steps(t, db, chat, v, 2)
+		v = grow(t, db, chat, v, 2, 1)
 		thread, err := open(t, path, nil).Thread(t.Context(), chat)
 		if err != nil || thread.Version != v || thread.Metadata != nil {
 			t.Errorf("after %q the thread is %+v (%v), want it at %v", words, thread, err, v)

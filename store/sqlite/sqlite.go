@@ -61,7 +61,8 @@ func Open(ctx context.Context, path string, opts *Options) (*DB, error) {
 	}
 	db.opts.BusyTimeout = cmp.Or(db.opts.BusyTimeout, 30*time.Second)
 	var err error
-	if db.path, err = filepath.Abs(path); err != nil {
+	db.path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, fmt.Errorf("sqlite: %q: %w", path, err)
 	}
 	if err := db.open(ctx); err != nil {
@@ -85,11 +86,13 @@ func (db *DB) open(ctx context.Context) error {
 	if err := inspectReadOnly(ctx, file, db.opts.BusyTimeout); err != nil {
 		return err
 	}
-	if db.pool, err = openPool(file, "rw"); err != nil {
+	db.pool, err = openPool(file, "rw")
+	if err != nil {
 		return err
 	}
 	db.readers.init(db.pool, db.opts.BusyTimeout)
-	if err = upgrade(ctx, db.pool, db.opts.BusyTimeout); err == nil {
+	err = upgrade(ctx, db.pool, db.opts.BusyTimeout)
+	if err == nil {
 		db.pool.SetMaxOpenConns(1 + maxReaders)
 		err = db.writer.init(ctx, db.pool, file, db.opts)
 	}

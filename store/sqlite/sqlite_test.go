@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -111,18 +110,6 @@ func TestALongThreadTakesLittleMoreThanItsBytes(t *testing.T) {
 	t.Logf("%d bytes", got)
 	if got > 1000*750*120/100 {
 		t.Errorf("750,000 bytes of rows take %d", got)
-	}
-}
-
-func TestMissingRowsAreAnError(t *testing.T) {
-	for lost := range 3 {
-		path := tempPath(t)
-		db := open(t, path, nil)
-		grow(t, db, chat, store.Version{}, 3, 1)
-		outsider(t, path, "DELETE FROM log WHERE position & 255 = "+strconv.Itoa(lost))
-		_, _, err := db.Read(t.Context(), chat, store.Version{})
-		wantError(t, err, `1 of the 3 rows of thread "chat" are missing`)
-		must(t, db.Delete(t.Context(), chat))
 	}
 }
 

@@ -4,25 +4,25 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/internal/backend"
+	"github.com/weft/weft/store/internal/logtable"
 )
 
 type threadRow struct {
 	store.Thread
 	number int64
-	// tail is a pack of the thread's rows in the tail, after addTails.
-	tail []byte
 }
 
 const selectThreads = `SELECT number, id, incarnation, length, status, created, updated, metadata FROM threads `
 
-func scanThread(r *sql.Rows, owner string) (*threadRow, error) {
+// scanThread returns the rest of a thread whose metadata is damaged, with the error.
+func scanThread(r *sql.Rows, owner string) (threadRow, error) {
 	var (
-		t                = new(threadRow)
+		t                threadRow
 		created, updated int64
 		metadata         []byte
 	)
@@ -31,32 +31,23 @@ func scanThread(r *sql.Rows, owner string) (*threadRow, error) {
 		return t, err
 	}
 	t.Key.Owner, t.Created, t.Updated = owner, backend.Time(created), backend.Time(updated)
-	if t.Metadata, err = backend.Metadata(metadata); err != nil {
-		return t, fmt.Errorf("%w: the metadata of thread %q: %w", errDamaged, t.Key.ID, err)
+	t.Metadata, err = backend.Metadata(metadata)
+	if err != nil {
+		return t, logtable.BadMetadata(t.Key)
 	}
 	return t, nil
 }
 
-// findThread returns a thread's row. The version of a Busy one may lag behind.
-func findThread(c *conn, key store.Key) (t *threadRow, err error) {
+func findThread(c *conn, key store.Key) (t threadRow, err error) {
 	err = c.each(context.Background(), selectThreads+`WHERE owner = ? AND id = ?`,
 		[]any{key.Owner, key.ID}, func(r *sql.Rows) (err error) {
 			t, err = scanThread(r, key.Owner)
 			return err
 		})
-	if err == nil && t == nil {
+	if err == nil && t.Key != key {
 		err = noThread(key)
 	}
 	return t, err
-}
-
-// findExactly returns a thread as it is in c's open snapshot.
-func findExactly(c *conn, key store.Key) (*threadRow, error) {
-	t, err := findThread(c, key)
-	if err != nil || t.Status != store.Busy {
-		return t, err
-	}
-	return t, addTails(c, t)
 }
 
 func noThread(key store.Key) error { return fmt.Errorf("thread %q: %w", key.ID, store.ErrNotFound) }
@@ -66,15 +57,10 @@ func (db *DB) Thread(ctx context.Context, key store.Key) (store.Thread, error) {
 	if err := key.Validate(); err != nil {
 		return store.Thread{}, err
 	}
-	var t *threadRow
+	var t threadRow
 	err := db.read(ctx, func(c *conn) (err error) {
-		if t, err = findThread(c, key); err != nil || t.Status != store.Busy {
-			return err
-		}
-		return c.snapshot(func() error {
-			t, err = findExactly(c, key)
-			return err
-		})
+		t, err = findThread(c, key)
+		return err
 	})
 	if err != nil {
 		return store.Thread{}, err
@@ -88,27 +74,21 @@ func (db *DB) Threads(ctx context.Context, owner string, q store.ThreadQuery) ([
 	if err := cmp.Or(store.ValidateOwner(owner), q.Validate()); err != nil {
 		return nil, err
 	}
-	var rows []*threadRow
+	const page = `WHERE owner = ? AND ? IN ('', status) ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?`
+	var threads []store.Thread
 	err := db.read(ctx, func(c *conn) error {
-		return c.snapshot(func() error {
-			err := c.each(ctx, selectThreads+`WHERE owner = ? AND ? IN ('', status) ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?`,
-				[]any{owner, string(q.Status), cmp.Or(q.Limit, -1), q.Offset}, func(r *sql.Rows) error {
-					t, err := scanThread(r, owner)
-					rows = append(rows, t)
-					return err
-				})
-			if err != nil {
+		return c.each(ctx, selectThreads+page, []any{owner, string(q.Status), cmp.Or(q.Limit, -1), q.Offset},
+			func(r *sql.Rows) error {
+				t, err := scanThread(r, owner)
+				threads = append(threads, t.Thread)
+				if errors.Is(err, store.ErrDamaged) {
+					return nil
+				}
 				return err
-			}
-			return addTails(c, slices.DeleteFunc(slices.Clone(rows), func(t *threadRow) bool { return t.Status != store.Busy })...)
-		})
+			})
 	})
 	if err != nil {
 		return nil, err
-	}
-	var threads []store.Thread
-	for _, t := range rows {
-		threads = append(threads, t.Thread)
 	}
 	return threads, nil
 }
@@ -118,18 +98,20 @@ func (db *DB) Delete(ctx context.Context, key store.Key) error {
 	if err := key.Validate(); err != nil {
 		return err
 	}
-	return db.write(ctx, func(c *conn, _ int64) error {
-		if err := deleteLog(c, key); err != nil {
+	return db.erase(ctx, func(c *conn, _ int64) error {
+		var number int64
+		found, err := c.get(`DELETE FROM threads WHERE owner = ? AND id = ? RETURNING number`, []any{key.Owner, key.ID}, &number)
+		if err != nil {
 			return err
 		}
-		n, err := c.change(`DELETE FROM threads WHERE owner = ? AND id = ?`, key.Owner, key.ID)
-		switch {
-		case err != nil:
-			return err
-		case n == 0:
+		if !found {
 			return noThread(key)
 		}
-		return db.writer.tail.settle(c) // last, so that on a full disk it has the pages just freed
+		released, err := deleteLog(c, number)
+		if err != nil {
+			return err
+		}
+		return deleteUnusedBlobs(c, released)
 	})
 }
 
@@ -138,12 +120,13 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 	if err := store.ValidateOwner(owner); err != nil {
 		return err
 	}
-	return db.write(ctx, func(c *conn, _ int64) error {
+	return db.erase(ctx, func(c *conn, _ int64) error {
 		for _, query := range []string{
 			`DELETE FROM log WHERE position IN (
 				SELECT position FROM threads CROSS JOIN log
 				WHERE owner = ? AND position >= number << 28 AND position < (number + 1) << 28)`,
 			`DELETE FROM threads WHERE owner = ?`,
+			`DELETE FROM blobs WHERE owner = ?`,
 			`DELETE FROM usage WHERE owner = ?`,
 			`DELETE FROM items WHERE owner = ?`,
 			`DELETE FROM assistants WHERE owner = ?`,
@@ -155,6 +138,6 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 				return err
 			}
 		}
-		return db.writer.tail.settle(c)
+		return nil
 	})
 }

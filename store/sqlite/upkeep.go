@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"context"
 	"os"
 	"time"
 )
@@ -26,17 +25,33 @@ type upkeep struct {
 	walLimit  int64
 	unchecked int
 	nextSweep time.Time
+	// unscrubbed means that the write-ahead log still has text that was deleted.
+	unscrubbed bool
+}
+
+// scrubWAL empties the write-ahead log if it has deleted text, of which the pages
+// themselves are rid by secure_delete. It waits for a long read only once, and
+// then tries again after each write.
+func (u *upkeep) scrubWAL(c *conn, erased bool) {
+	switch {
+	case u.unscrubbed:
+		u.unscrubbed = !emptyWAL(c, 0)
+	case erased:
+		u.unscrubbed = !emptyWAL(c, walPatience)
+	}
 }
 
 func (u *upkeep) tend(c *conn, writes int) {
 	if now := time.Now(); !now.Before(u.nextSweep) {
 		removed, _ := c.change(`DELETE FROM items WHERE rowid IN (SELECT rowid FROM items WHERE expires <= ? LIMIT ?)`,
 			now.UnixMilli(), sweepBatch)
+		u.scrubWAL(c, removed > 0)
 		if removed < sweepBatch {
 			u.nextSweep = now.Add(sweepEvery)
 		}
 	}
-	if u.unchecked += writes; u.unchecked >= walCheckEvery {
+	u.unchecked += writes
+	if u.unchecked >= walCheckEvery {
 		u.unchecked = 0
 		u.boundWAL(c)
 	}
@@ -50,18 +65,26 @@ func (u *upkeep) boundWAL(c *conn) {
 	if size <= u.walLimit {
 		return
 	}
-	// The checkpoint reports a lock in its result row, and not as an error.
-	deadline := time.Now().Add(walPatience)
+	emptyWAL(c, walPatience)
+	// A long read, such as a backup's, must not stall every write that follows.
+	u.walLimit = max(maxWAL, 2*u.walSize())
+}
+
+// emptyWAL folds the write-ahead log into the file and cuts it to nothing. It
+// reports false if reads, or another process, kept that from happening.
+func emptyWAL(c *conn, patience time.Duration) bool {
+	deadline := time.Now().Add(patience)
 	for {
-		busy := false
-		row := c.raw.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(TRUNCATE)")
-		if err := row.Scan(&busy, new(int), new(int)); err != nil || !busy || time.Now().After(deadline) {
-			break
+		// The checkpoint reports a lock in its result row, and not as an error.
+		var busy bool
+		if _, err := c.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, new(int), new(int)); err != nil {
+			return false
+		}
+		if !busy || !time.Now().Before(deadline) {
+			return !busy
 		}
 		time.Sleep(time.Millisecond)
 	}
-	// A long read, such as a backup's, must not stall every write that follows.
-	u.walLimit = max(maxWAL, 2*u.walSize())
 }
 
 func (u *upkeep) walSize() int64 {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/internal/backend"
 )
 
@@ -26,11 +24,9 @@ type writer struct {
 	done chan struct{}
 
 	// lead holds a token while a caller leads. It guards the fields below.
-	lead   chan struct{}
-	conn   *conn // nil once closed
-	clock  backend.Clock
-	shared bool // the last group had several jobs
-	tail   tail
+	lead  chan struct{}
+	conn  *conn // nil once closed
+	clock backend.Clock
 	upkeep
 }
 
@@ -39,7 +35,9 @@ type writer struct {
 // spares the group a savepoint for each job.
 type job struct {
 	apply func(c *conn, stamp int64) error
-	err   error
+	// erases means that it deletes text, which is to leave the disk.
+	erases bool
+	err    error
 }
 
 // run applies j, and sets its err. A panic becomes that error, as it would leave
@@ -72,31 +70,19 @@ func (w *writer) init(ctx context.Context, pool *sql.DB, file string, opts Optio
 
 // write runs apply in a transaction, and explains its error.
 func (db *DB) write(ctx context.Context, apply func(c *conn, stamp int64) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	return db.explain(db.writer.do(ctx, &job{apply: apply}))
 }
 
-// alone tries the shortest way for an append in the middle of a run, if nobody
-// else is writing.
-func (w *writer) alone(key store.Key, a *store.Append) (done bool, err error) {
-	select {
-	case w.lead <- struct{}{}:
-		defer func() { <-w.lead }()
-	default:
-		return false, nil
-	}
-	if w.conn == nil || w.shared {
-		return false, nil
-	}
-	if done, err = w.tail.extend(w.conn, key, a, w.clock.Stamp()); done {
-		w.tend(w.conn, 1)
-	}
-	return done, err
+// erase is write, after which what apply deleted is in neither the file nor the
+// write-ahead log.
+func (db *DB) erase(ctx context.Context, apply func(c *conn, stamp int64) error) error {
+	return db.explain(db.writer.do(ctx, &job{apply: apply, erases: true}))
 }
 
 func (w *writer) do(ctx context.Context, j *job) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	deadline := time.Now().Add(w.patience)
 	w.mu.Lock()
 	if w.done == nil {
@@ -145,41 +131,28 @@ func (w *writer) runQueue(ctx context.Context, deadline time.Time) error {
 	if w.conn == nil {
 		return errClosed
 	}
-	if w.shared {
-		w.gather()
-	}
 	if err := w.begin(ctx, deadline); err != nil {
 		return err
 	}
 	w.mu.Lock()
 	group, done := w.queue, w.done
-	w.queue, w.done = make([]*job, 0, len(group)), nil
+	w.queue, w.done = nil, nil
 	w.mu.Unlock()
-	w.shared = len(group) > 1
 
-	if w.commit(group) != nil && w.shared {
+	if err := w.commit(group); err != nil && len(group) > 1 {
 		// Any of them may be the cause, so each gets a transaction of its own.
 		deadline := time.Now().Add(w.patience)
 		for i, j := range group {
-			if j.err = w.begin(context.Background(), deadline); j.err == nil {
+			j.err = w.begin(context.Background(), deadline)
+			if j.err == nil {
 				_ = w.commit(group[i : i+1]) // sets j.err
 			}
 		}
 	}
+	w.scrubWAL(w.conn, slices.ContainsFunc(group, func(j *job) bool { return j.erases && j.err == nil }))
 	close(done)
 	w.tend(w.conn, len(group))
 	return nil
-}
-
-// gather lets the last group's callers come back and join the next. It yields a
-// few times while they keep coming, and never sleeps.
-func (w *writer) gather() {
-	for tries, queued, before := 3, 0, -1; tries > 0 && queued > before; tries-- {
-		runtime.Gosched()
-		w.mu.Lock()
-		queued, before = len(w.queue), queued
-		w.mu.Unlock()
-	}
 }
 
 func (w *writer) begin(ctx context.Context, deadline time.Time) error {
@@ -197,14 +170,10 @@ func (w *writer) commit(group []*job) (err error) {
 		}
 	}
 	if err == nil {
-		err = w.tail.flush(w.conn)
-	}
-	if err == nil {
 		err = w.conn.exec("COMMIT")
 	}
 	if err != nil {
 		w.conn.rollback()
-		w.tail.forget()
 		for _, j := range group {
 			j.err = err
 		}
@@ -219,6 +188,6 @@ func (w *writer) close() error {
 	w.conn = nil
 	// SQLite folds the log in when its last connection closes; this does so
 	// while other processes stay. If it cannot, the log keeps what it has.
-	_ = c.exec("PRAGMA wal_checkpoint(TRUNCATE)")
+	emptyWAL(c, 0)
 	return c.close()
 }

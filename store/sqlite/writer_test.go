@@ -100,7 +100,7 @@ func TestAWriteCancelledInItsTransactionReportsItsCommit(t *testing.T) {
 	defer cancel()
 	must(t, open(t, path, nil).write(ctx, func(c *conn, _ int64) error {
 		cancel()
-		return c.exec("INSERT INTO log (position, data) VALUES (1, x'')")
+		return c.exec("INSERT INTO log (position, checksum, data) VALUES (1, 0, x'')")
 	}))
 	if n := count(t, outsider(t, path), "SELECT count(*) FROM log"); n != 1 {
 		t.Errorf("%d rows, want 1", n)
@@ -127,7 +127,7 @@ func TestTheWALStaysBoundedWhileReadsOverlap(t *testing.T) {
 					t.Error(err)
 				}
 			})
-			v = grow(t, db, chat, v, 1, 80_000)
+			v = grow(t, db, chat, v, 1, 80_000+int(v.Rows))
 			wg.Wait()
 			largest = max(largest, size(t, path+"-wal"))
 		}

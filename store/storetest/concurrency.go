@@ -74,7 +74,8 @@ func independentWriters(f *fixture) {
 		for _, text := range texts {
 			a := store.Append{Expect: v, Rows: rows(text), Charges: oneCall()}
 			var err error
-			if v, err = f.db.Append(f.ctx, key(i), a); err != nil {
+			v, err = f.db.Append(f.ctx, key(i), a)
+			if err != nil {
 				return err
 			}
 			if _, err := f.db.Append(f.ctx, key(i), a); !errors.Is(err, store.ErrStale) {

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -101,12 +102,19 @@ func populate(b *testing.B, url string, threads int) *population {
 	for len(expect.Must(thread.History(b.Context(), nil))) < 10 {
 		expect.Must(thread.Invoke(b.Context(), weft.Update(agent.Messages.Append(llm.User("a question"))), nil))
 	}
-	pgtest.Exec(b, url, fmt.Sprintf(`
-		UPDATE threads SET metadata = '{"graph_id": "chat"}';
-		INSERT INTO threads SELECT n, owner, n, n, length, status, created + n, updated + n, metadata FROM threads, generate_series(2, %[1]d) n;
-		INSERT INTO log SELECT position + ((n - 1)::bigint << 28), data FROM log, generate_series(2, %[1]d) n ORDER BY position, n;
-		ANALYZE threads, log`, threads))
-	pgtest.Exec(b, url, "VACUUM threads, log")
+	_, rows, err := p.db.Read(b.Context(), thread.Key(), store.Version{})
+	expect.Must(0, err)
+	var writers sync.WaitGroup
+	for first := range 16 {
+		writers.Go(func() {
+			for n := 2 + first; n <= threads; n += 16 {
+				expect.Must(p.db.Append(b.Context(), store.Key{Owner: auth.LocalOwner, ID: fmt.Sprint(n)}, store.Append{Rows: rows}))
+			}
+		})
+	}
+	writers.Wait()
+	pgtest.Exec(b, url, `UPDATE threads SET metadata = '{"graph_id": "chat"}'`)
+	pgtest.Exec(b, url, "VACUUM FULL ANALYZE threads, log")
 	p.bytes = pgtest.Value[float64](b, url, `SELECT (pg_total_relation_size('threads') + pg_total_relation_size('log'))::float8`)
 	b.Logf("%d threads of %d checkpoints in %d rows", threads, len(expect.Must(thread.History(b.Context(), nil))), pgtest.Value[int](b, url, "SELECT count(*) FROM log"))
 	p.api = expect.Must(server.New(b.Context(), server.Config{

@@ -1,6 +1,5 @@
 // Package dbcopy copies all that one database holds into an empty one. SQLite
-// and Postgres have the same tables, so it copies rows as they are. Only logs
-// are read through the store, as SQLite packs their rows.
+// and Postgres have the same tables, so it copies rows as they are.
 package dbcopy
 
 import (
@@ -15,12 +14,16 @@ import (
 	"github.com/weft/weft/internal/database"
 )
 
+// Store is a store that is a database.
+type Store interface{ Database() database.DB }
+
 type table struct{ name, columns string }
 
-// tables leaves out what only a running cluster needs: jobs, news and receipts.
+// tables leaves out what only a running cluster needs: jobs, leases, news and receipts.
 var tables = []table{
 	{"threads", "number, owner, id, incarnation, length, status, created, updated, metadata"},
-	{"log", "position, data"},
+	{"log", "position, checksum, blob, data"},
+	{"blobs", "hash, owner, data"},
 	{"usage", "owner, day, agent, model, calls, input_tokens, output_tokens, cost, unpriced"},
 	{"items", "owner, namespace, key, created, updated, expires, value, vector"},
 	{"runs", "number, owner, thread, id, status, due, attempt, stop, created, updated, hook_due, outcome, doc"},
@@ -51,7 +54,7 @@ func Copy(ctx context.Context, from, to Store, report func(Progress)) (map[strin
 	counts := map[string]int64{}
 	err := to.Database().Write(ctx, func(tx database.Tx) error {
 		fill := func() error {
-			return from.Database().Read(ctx, func(c database.Conn) error { return copyAll(ctx, source{from, c}, tx, counts, report) })
+			return from.Database().Read(ctx, func(c database.Conn) error { return copyAll(c, tx, counts, report) })
 		}
 		if importer, ok := tx.(database.Importer); ok {
 			return importer.Import(fill)
@@ -61,7 +64,7 @@ func Copy(ctx context.Context, from, to Store, report func(Progress)) (map[strin
 	return counts, err
 }
 
-func copyAll(ctx context.Context, from source, tx database.Tx, counts map[string]int64, report func(Progress)) error {
+func copyAll(from database.Conn, tx database.Tx, counts map[string]int64, report func(Progress)) error {
 	for _, t := range tables {
 		if n, err := t.count(tx); err != nil {
 			return err
@@ -70,15 +73,16 @@ func copyAll(ctx context.Context, from source, tx database.Tx, counts map[string
 		}
 	}
 	for _, t := range tables {
-		var err error
-		if counts[t.name], err = t.copy(ctx, from, tx, report); err != nil {
+		n, err := t.copy(from, tx, report)
+		if err != nil {
 			return err
 		}
+		counts[t.name] = n
 	}
 	for _, t := range tables {
-		want, sourceErr := t.checksum(from.rows(ctx, t))
-		got, err := t.checksum(t.rows(tx))
-		if err = errors.Join(sourceErr, err); err != nil {
+		want, sourceErr := t.checksum(from)
+		got, err := t.checksum(tx)
+		if err := errors.Join(sourceErr, err); err != nil {
 			return err
 		}
 		if got != want {
@@ -93,13 +97,7 @@ func (t table) count(c database.Conn) (n int64, err error) {
 	return n, err
 }
 
-// rows visits a table's rows, with values of the same types from either database.
-type rows func(visit func(values []any) error) error
-
-func (t table) rows(c database.Conn) rows {
-	return func(visit func([]any) error) error { return t.each(c, visit) }
-}
-
+// each visits a table's rows, with values of the same types from either database.
 func (t table) each(c database.Conn, visit func(values []any) error) error {
 	columns := strings.Split(t.columns, ", ")
 	return c.Each("SELECT "+t.columns+" FROM "+t.name, nil, func(r database.Row) error {
@@ -122,8 +120,8 @@ func (t table) each(c database.Conn, visit func(values []any) error) error {
 	})
 }
 
-func (t table) copy(ctx context.Context, from source, tx database.Tx, report func(Progress)) (int64, error) {
-	total, err := from.count(ctx, t)
+func (t table) copy(from database.Conn, tx database.Tx, report func(Progress)) (int64, error) {
+	total, err := t.count(from)
 	if err != nil {
 		return 0, err
 	}
@@ -145,7 +143,7 @@ func (t table) copy(ctx context.Context, from source, tx database.Tx, report fun
 		tuples, args, size = nil, nil, 0
 		return nil
 	}
-	err = from.rows(ctx, t)(func(values []any) error {
+	err = t.each(from, func(values []any) error {
 		marks := make([]string, len(values))
 		for i, v := range values {
 			args = append(args, v)
@@ -157,7 +155,8 @@ func (t table) copy(ctx context.Context, from source, tx database.Tx, report fun
 				size += len(v)
 			}
 		}
-		if tuples = append(tuples, "("+strings.Join(marks, ", ")+")"); len(tuples) < batchRows && size < batchBytes {
+		tuples = append(tuples, "("+strings.Join(marks, ", ")+")")
+		if len(tuples) < batchRows && size < batchBytes {
 			return nil
 		}
 		return flush()
@@ -169,9 +168,9 @@ func (t table) copy(ctx context.Context, from source, tx database.Tx, report fun
 }
 
 // checksum adds up the rows' hashes, so their order does not matter.
-func (t table) checksum(each rows) (sum [4]uint64, err error) {
+func (t table) checksum(c database.Conn) (sum [4]uint64, err error) {
 	var encoded []byte
-	err = each(func(values []any) error {
+	err = t.each(c, func(values []any) error {
 		encoded = encoded[:0]
 		put := func(kind byte, n uint64) { encoded = binary.BigEndian.AppendUint64(append(encoded, kind), n) }
 		for _, v := range values {

@@ -1,6 +1,7 @@
 package dbcopy
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -44,22 +45,20 @@ var owners = []string{"", "alice", "北京"}
 // populate puts rows in every table.
 func populate(t *testing.T, db *sqlite.DB) {
 	for _, owner := range owners {
-		rows := [][]byte{nil, {0, 255}}
+		large := bytes.Repeat([]byte("a blob"), 10_000)
+		rows := [][]byte{nil, {0, 255}, large, large}
 		for i := range 2 * batchRows {
 			rows = append(rows, fmt.Append(nil, i))
 		}
-		v := expect.Must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{
+		expect.Must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{
 			Rows: rows, Status: store.Busy, Metadata: map[string]json.RawMessage{"a": []byte(`"\u0000"`)},
 			Charges: []store.Charge{{Day: "2026-01-02", Model: "a\x00\xff\\", Usage: store.Usage{Cost: 0.1 + 0.7}}, {Day: "2026-01-03"}},
 		}))
-		for i := range 100 { // so that some are packed, and some in the tail
-			v = expect.Must(db.Append(t.Context(), store.Key{Owner: owner, ID: "t"}, store.Append{Expect: v, Status: store.Busy, Rows: rows[i : i+1]}))
-		}
 		expect.Must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{`a\b`}, Key: "k", Value: []byte("{ }"), Vector: []float32{1}}))
 		expect.Must(0, db.PutItem(t.Context(), owner, store.Item{Namespace: []string{"a"}, Key: "k", Value: []byte("{}")}))
 	}
 	expect.Must(0, db.Database().Write(t.Context(), func(tx database.Tx) error {
-		for _, table := range tables[4:] {
+		for _, table := range tables[5:] {
 			ones := strings.Repeat(", 1", strings.Count(table.columns, ","))
 			expect.Must(tx.Exec("INSERT INTO " + table.name + " VALUES (1" + ones + ")"))
 		}
@@ -133,8 +132,8 @@ func TestEveryColumnOfBothDatabasesIsCopied(t *testing.T) {
 	}
 	check(newSQLite(t).Database(), `
 		SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name NOT IN ('migrations', 'sqlite_sequence', 'tail') AND c.name != 'packed'`)
+		WHERE t.type = 'table' AND t.name NOT IN ('migrations', 'sqlite_sequence')`)
 	check(newPostgres(t).Database(), `
 		SELECT table_name || '.' || column_name FROM information_schema.columns
-		WHERE table_schema = current_schema() AND is_generated = 'NEVER' AND table_name !~ '^(river_|weft_migrations|news|receipts|claims)'`)
+		WHERE table_schema = current_schema() AND is_generated = 'NEVER' AND table_name !~ '^(river_|weft_migrations|news|receipts|claims|leases)'`)
 }

@@ -40,7 +40,7 @@ func Search[T any](ctx context.Context, q Query, candidates iter.Seq2[Candidate[
 	ranked := q.Text != "" || len(q.Vector) > 0
 	var kept []Candidate[T]
 	for c, err := range candidates {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		if filter != nil {
@@ -52,7 +52,8 @@ func Search[T any](ctx context.Context, q Query, candidates iter.Seq2[Candidate[
 				continue
 			}
 		}
-		if kept = append(kept, c); !ranked && len(kept)-q.Offset == limit {
+		kept = append(kept, c)
+		if !ranked && len(kept)-q.Offset == limit {
 			break
 		}
 	}

@@ -1,0 +1,66 @@
+-- Open then empties old_log into the new tables: see format1.go.
+ALTER TABLE log RENAME TO old_log;
+ALTER INDEX log_pkey RENAME TO old_log_pkey;
+
+-- position is threads.number << 28 | the row's place in its log, from 0. checksum
+-- is the CRC-32C of the position and the row. A large row has empty data, and
+-- names its blob.
+CREATE TABLE log (
+    position bigint PRIMARY KEY,
+    checksum bigint NOT NULL,
+    blob     bytea,
+    data     bytea NOT NULL
+);
+
+CREATE INDEX log_by_blob ON log (blob) WHERE blob IS NOT NULL;
+
+-- hash is the SHA-256 of the owner, a zero byte and data.
+CREATE TABLE blobs (
+    hash  bytea PRIMARY KEY,
+    owner text COLLATE "C" NOT NULL,
+    data  bytea NOT NULL
+);
+
+CREATE INDEX blobs_by_owner ON blobs (owner);
+
+-- An append locks each blob that it names. So the lock here waits for those under
+-- way, and the statement after it sees their rows. It is deferred, so that a blob
+-- stays if the log that replaces this one names it too.
+CREATE FUNCTION blob_released() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM FROM blobs WHERE hash = old.blob FOR UPDATE;
+    DELETE FROM blobs WHERE hash = old.blob AND NOT EXISTS (SELECT FROM log WHERE blob = old.blob);
+    RETURN NULL;
+END $$;
+
+CREATE CONSTRAINT TRIGGER blob_released AFTER DELETE ON log INITIALLY DEFERRED
+FOR EACH ROW WHEN (old.blob IS NOT NULL) EXECUTE FUNCTION blob_released();
+
+-- The jobs whose leases have been renewed, or have lapsed: see lease.go.
+CREATE TABLE leases (
+    job     bigint PRIMARY KEY,
+    renewed timestamptz NOT NULL DEFAULT now(),
+    lapsed  boolean NOT NULL DEFAULT false
+);
+
+-- Fails if the job's lease has lapsed, and otherwise keeps it to the end of the
+-- transaction.
+DROP FUNCTION check_lease(bigint);
+CREATE FUNCTION check_lease(job bigint, locks bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(locks # job);
+    IF EXISTS (SELECT FROM leases l WHERE l.job = check_lease.job AND lapsed) THEN
+        RAISE 'the job % has lost its lease', job USING ERRCODE = 'WL001';
+    END IF;
+END $$;
+
+-- The rest shuts out a server of format 1 that is still running. It would not see
+-- the leases, and would delete the jobs that others are working, as River never does.
+CREATE FUNCTION keep_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+
+CREATE TRIGGER keep_running_job BEFORE DELETE ON river_job
+FOR EACH ROW WHEN (old.state::text = 'running') EXECUTE FUNCTION keep_row();
+
+-- Every transaction that writes ends with a receipt, so an older server commits none.
+ALTER TABLE receipts ADD format integer NOT NULL DEFAULT 1,
+    ADD CONSTRAINT this_server_is_too_old_for_the_database CHECK (format >= 2) NOT VALID;

@@ -1,0 +1,25 @@
+-- +goose Up
+
+-- Open then empties old_log and tail into the new tables: see format1.go.
+ALTER TABLE log RENAME TO old_log;
+
+-- position is threads.number << 28 | the row's place in its log, from 0. So a
+-- thread's rows lie together, in order, and need no index. checksum is the CRC-32C
+-- of the position and the row. A large row has empty data, and names its blob.
+CREATE TABLE log (
+    position INTEGER PRIMARY KEY,
+    checksum INTEGER NOT NULL,
+    blob     BLOB,
+    data     BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX log_by_blob ON log (blob) WHERE blob IS NOT NULL;
+
+-- hash is the SHA-256 of the owner, a zero byte and data.
+CREATE TABLE blobs (
+    hash  BLOB PRIMARY KEY,
+    owner TEXT NOT NULL,
+    data  BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX blobs_by_owner ON blobs (owner);
