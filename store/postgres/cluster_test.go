@@ -1,10 +1,13 @@
 package postgres_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -113,6 +116,75 @@ func TestAWorkerThatLostItsLeaseCannotCommit(t *testing.T) {
 	close(lapsed)
 	if err := receive(t, appended); !errors.Is(err, database.ErrLeaseLost) {
 		t.Errorf("the silent worker: %v", err)
+	}
+}
+
+func TestAJobIsScheduledWithItsTransactionAndNeedsNoLeader(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	db := open(t, pgtest.Bouncer(t, url))
+	api, refused := join(t, db, database.JoinOptions{}), errors.New("refused")
+	for _, outcome := range []error{refused, nil} {
+		err := db.Database().Write(t.Context(), func(tx database.Tx) error {
+			return cmp.Or(api.Schedule(tx, chat, time.Now().Add(time.Hour)), outcome)
+		})
+		if !errors.Is(err, outcome) {
+			t.Errorf("got %v, want %v", err, outcome)
+		}
+	}
+	const jobs = `SELECT string_agg(state || ' ' || (scheduled_at > now() + interval '30 minutes'), ', ') FROM river_job`
+	if got := pgtest.Value[string](t, url, jobs); got != "available true" {
+		t.Errorf("the jobs are: %s", got)
+	}
+}
+
+func TestAThreadIsClaimedOnlyFromAJobThatHasEnded(t *testing.T) {
+	t.Parallel()
+	db := open(t, pgtest.URL(t))
+	type call struct {
+		ctx context.Context
+		end chan struct{}
+	}
+	calls := make(chan call)
+	cluster := join(t, db, database.JoinOptions{Lease: time.Hour, Work: func(ctx context.Context, _ store.Key) error {
+		c := call{ctx, make(chan struct{})}
+		calls <- c
+		select {
+		case <-c.end:
+		case <-t.Context().Done():
+		}
+		return nil
+	}})
+	claims := func(c call) (mine bool) {
+		ok(t, db.Database().Write(c.ctx, func(tx database.Tx) (err error) {
+			mine, err = cluster.Claim(c.ctx, tx, chat, true)
+			return err
+		}))
+		return mine
+	}
+	schedule(t, db, cluster, chat)
+	schedule(t, db, cluster, chat)
+	first, second := receive(t, calls), receive(t, calls)
+	if !claims(first) || claims(second) || !claims(first) {
+		t.Fatal("the thread did not stay with the first job")
+	}
+	close(first.end)
+	for deadline := time.Now().Add(time.Minute); !claims(second); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the thread stays with a job that has ended")
+		}
+	}
+}
+
+func TestNoStatementNamesATableOfRivers(t *testing.T) {
+	files, err := filepath.Glob("*.go")
+	ok(t, err)
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		ok(t, err)
+		if !strings.HasSuffix(file, "_test.go") && strings.Contains(string(source), "river_job") {
+			t.Errorf("%s names river_job; use River's client", file)
+		}
 	}
 }
 

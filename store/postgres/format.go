@@ -130,6 +130,10 @@ func (db *DB) migrate(ctx context.Context, from int) error {
 	if _, err := provider.GetDBVersion(ctx); err != nil {
 		return err
 	}
+	// This waits for a step that is committing although its process has died.
+	if _, err := pool.ExecContext(ctx, `BEGIN; LOCK `+schema+`.weft_migrations IN SHARE MODE; COMMIT`); err != nil {
+		return err
+	}
 	if err := db.migrateRiver(ctx); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/postgres"
@@ -23,6 +24,8 @@ type cutter struct {
 	url string
 	// next, if set, is given the commit, unsent, once the client is cut off.
 	next atomic.Pointer[func(commit []byte, server net.Conn)]
+	// era is raised to have the connections so far swallow all that they are sent.
+	era atomic.Int32
 }
 
 func newCutter(t *testing.T, url string) *cutter {
@@ -59,10 +62,14 @@ func (c *cutter) serve(client net.Conn, target string) {
 		_, _ = io.Copy(client, server)
 		_ = client.Close()
 	})
+	era := c.era.Load()
 	for buf := make([]byte, 1<<16); ; {
 		n, err := client.Read(buf)
 		if err != nil {
 			return
+		}
+		if era != c.era.Load() {
+			continue
 		}
 		if bytes.Contains(buf[:n], []byte("COMMIT\x00")) {
 			if cut := c.next.Swap(nil); cut != nil {
@@ -115,6 +122,40 @@ func TestAnAppendWhoseCommitIsCutOffIsAppliedOnce(t *testing.T) {
 	wantCalls(t, db, 6)
 	proxy.next.Store(&deliver)
 	ok(t, db.Delete(t.Context(), chat))
+}
+
+func TestAConnectionThatGoesSilentIsReplaced(t *testing.T) {
+	t.Parallel()
+	proxy := newCutter(t, pgtest.URL(t))
+	db, err := postgres.Open(t.Context(), proxy.url, &postgres.Options{AnswerTimeout: time.Second})
+	ok(t, err)
+	defer db.Close()
+	proxy.era.Add(1)
+	version, err := db.Append(t.Context(), chat, store.Append{Rows: row("a"), Charges: oneCall})
+	ok(t, err)
+	proxy.era.Add(1)
+	thread, err := db.Thread(t.Context(), chat)
+	if err != nil || thread.Version != version {
+		t.Errorf("the thread is at %v (%v), want %v", thread.Version, err, version)
+	}
+	wantCalls(t, db, 1)
+}
+
+func TestALongStatementTimesOutUnlessItIsAnImport(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	open(t, url)
+	db, err := postgres.Open(t.Context(), url, &postgres.Options{AnswerTimeout: time.Second, OutageTimeout: time.Millisecond})
+	ok(t, err)
+	defer db.Close()
+	sleep := func(tx database.Tx, seconds float64) error {
+		_, err := tx.Exec(`SELECT pg_sleep($1)`, seconds)
+		return err
+	}
+	ok(t, db.Database().Write(t.Context(), func(tx database.Tx) error {
+		return tx.(database.Importer).Import(func() error { return sleep(tx, 1.5) })
+	}))
+	says(t, db.Database().Write(t.Context(), func(tx database.Tx) error { return sleep(tx, 20) }), "no answer in 1s")
 }
 
 func TestATurnCommitsOnceThoughItsConnectionsCloseDuringACall(t *testing.T) {

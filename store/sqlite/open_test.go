@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/store"
+	"github.com/weft/weft/store/internal/logtable"
 )
 
 func contents(t *testing.T, path string) []byte {
@@ -172,12 +173,12 @@ func TestAFailedUpgradeChangesNothing(t *testing.T) {
 	}
 }
 
-func TestABackupOpens(t *testing.T) {
+func TestABackupOpensWithItsBlobs(t *testing.T) {
 	path, backup := tempPath(t), tempPath(t)
-	v := grow(t, open(t, path, nil), chat, store.Version{}, 2, 1)
-	_, err := outsider(t, path).Exec("VACUUM INTO ?", backup)
-	must(t, err)
-	db := open(t, backup, nil)
+	db := open(t, path, nil)
+	v := grow(t, db, chat, store.Version{}, 2, logtable.BlobSize)
+	must(t, db.Backup(t.Context(), backup))
+	db = open(t, backup, nil)
 	grow(t, db, chat, v, 1, 1)
 	wantRows(t, db, chat, 3)
 }

@@ -73,8 +73,8 @@ func (db *DB) write(ctx context.Context, apply func(c *conn, stamp int64) error)
 	return db.explain(db.writer.do(ctx, &job{apply: apply}))
 }
 
-// erase is write, after which what apply deleted is in neither the file nor the
-// write-ahead log.
+// erase is write, after which the rows that apply deleted are zeroed in the file,
+// and gone from the write-ahead log.
 func (db *DB) erase(ctx context.Context, apply func(c *conn, stamp int64) error) error {
 	return db.explain(db.writer.do(ctx, &job{apply: apply, erases: true}))
 }

@@ -16,6 +16,8 @@ func logTests() []test {
 		{"RowsComeBackInOrder", rowsInOrder},
 		{"RowsAreOpaqueBytes", opaqueRows},
 		{"ReadReturnsWhatFollowsSince", readSince},
+		{"ReadStartsAtAnyRow", readFromAnyRow},
+		{"EqualLargeRowsOutliveEachOther", equalLargeRows},
 		{"AStaleAppendChangesNothing", staleAppend},
 		{"ReplaceStartsAnIncarnation", replace},
 		{"DeleteEndsAnIncarnation", deleteThread},
@@ -81,6 +83,34 @@ func readSince(f *fixture) {
 	f.list("log after a reader appended to its result", f.read(chat(), first), "b", "c", "d")
 	f.apply(chat(), store.Append{Expect: last, Rows: rows("z"), Replace: true})
 	f.equal("rows read before a replace", held, rows("a", "b", "c", "mine"))
+}
+
+// readFromAnyRow starts reads where no append ended, as a reader of snapshots does.
+func readFromAnyRow(f *fixture) {
+	large := strings.Repeat("large", 20_000)
+	want := []string{"a", large, "", "b", large, "c"}
+	v := f.add(chat(), f.add(chat(), store.Version{}, want[:4]...), want[4:]...)
+	for n := range v.Rows + 1 {
+		since := store.Version{Incarnation: v.Incarnation, Rows: n}
+		f.list("the rows from "+strconv.FormatInt(n, 10), f.read(chat(), since), want[n:]...)
+	}
+}
+
+// equalLargeRows holds a store that shares such rows to keeping them apart.
+func equalLargeRows(f *fixture) {
+	large := strings.Repeat("large", 20_000)
+	replaced, kept := store.Key{Owner: alice, ID: "replaced"}, store.Key{Owner: alice, ID: "kept"}
+	bobs := store.Key{Owner: "bob", ID: "chat"}
+	for _, key := range []store.Key{chat(), replaced, kept, bobs} {
+		f.add(key, store.Version{}, large, large)
+	}
+	f.ok(f.db.Delete(f.ctx, chat()))
+	f.apply(replaced, store.Append{Expect: f.thread(replaced).Version, Rows: rows("small"), Replace: true})
+	f.list("the owner's last thread with it", f.read(kept, store.Version{}), large, large)
+	f.apply(kept, store.Append{Expect: f.thread(kept).Version, Rows: rows(large), Replace: true})
+	f.list("that thread, replaced", f.read(kept, store.Version{}), large)
+	f.ok(f.db.DeleteOwner(f.ctx, alice))
+	f.list("another owner's", f.read(bobs, store.Version{}), large, large)
 }
 
 func staleAppend(f *fixture) {

@@ -18,7 +18,6 @@ import (
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/archive"
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/server"
@@ -77,10 +76,6 @@ func TestWriteASample(t *testing.T) {
 	thread, opts := app.Thread(db, chat), &weft.RunOptions{Metadata: map[string]any{"graph_id": "shop"}}
 	opts.From = expect.Must(thread.Invoke(ctx, agent.Say("你好 🙂"), opts)).CheckpointID
 	expect.Must(thread.Invoke(ctx, agent.Say("the branch that was left"), nil))
-	// A deletion packs the steps so far, so the sample has rows in both log and tail.
-	scratch := app.Thread(db, weft.Key{ID: "scratch"})
-	expect.Must(scratch.Invoke(ctx, agent.Say("hi"), nil))
-	expect.Must(0, db.Delete(ctx, scratch.Key()))
 	expect.Must(thread.Invoke(ctx, agent.Say("refund"), opts))
 	post(t, db, "/runs/crons", `{"assistant_id":"shop","schedule":"0 3 1 1 *","enabled":false,"input":{"messages":"tick"}}`)
 	var export bytes.Buffer
@@ -112,9 +107,7 @@ func TestADatabaseInFormat1OpensWholeAndResumes(t *testing.T) {
 // The dump is of the same database, by `weft db copy` into the schema
 // weft_sample, and pg_dump --inserts --no-owner without its lines for psql.
 func TestAPostgresDumpInFormat1OpensWholeAndResumes(t *testing.T) {
-	url := pgtest.URL(t)
-	schema := pgtest.Parse(t, url).Query().Get("search_path")
-	pgtest.Exec(t, url, strings.ReplaceAll(string(unzip("testdata/format-1.sql.gz")), "weft_sample", schema))
+	url, _ := format1Schema(t)
 	db := expect.Must(postgres.Open(t.Context(), url, &postgres.Options{MustExist: true}))
 	defer db.Close()
 	checkDatabase(t, db)
