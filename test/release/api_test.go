@@ -22,29 +22,61 @@ import (
 	"github.com/weft/weft/store/sqlite"
 )
 
-// TestNothingPromisedIsGone compares today's surface with the committed listing.
-// Lines can be added to it, with -update, but never taken away or changed.
+// TestNothingPromisedIsGone compares today's surface with the listing of what the
+// manual promises. A Go name that the manual does not show may come and go.
 func TestNothingPromisedIsGone(t *testing.T) {
 	const listing = "testdata/api.txt"
-	now := slices.Concat(goNames(t), commands(t, nil), configKeys(), routes(t))
+	names := goNames(t)
+	others := slices.Concat(commands(t, nil), configKeys(), routes(t))
 	promised := strings.FieldsFunc(string(expect.Must(os.ReadFile(listing))), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range promised {
-		if !slices.Contains(now, line) {
+		if !slices.Contains(names, line) && !slices.Contains(others, line) {
 			t.Errorf("this breaks a promise: %s", line)
 		}
 	}
+	shown := slices.Concat(shownInManual(names), others)
 	if *update {
-		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, now))))
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, shown))))
 		if err := os.WriteFile(listing, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
 		}
 		return
 	}
-	for _, line := range now {
+	for _, line := range shown {
 		if !slices.Contains(promised, line) {
-			t.Errorf("this is new; to promise it for good, run go test ./test/release -run Promised -update: %s", line)
+			t.Errorf("the manual promises this; to list it, run go test ./test/release -run Promised -update: %s", line)
 		}
 	}
+}
+
+var (
+	// goName matches a line of goNames, and captures its package, its kind and
+	// the name, without that of the type that it belongs to.
+	goName = regexp.MustCompile(`^go (\S+): (\w+) (?:\w+\.)?(\w+)`)
+	// mention matches a name in code, with the package or the value before it.
+	mention = regexp.MustCompile(`\b([a-z]\w*\.)?([A-Z]\w*)`)
+)
+
+// shownInManual returns the lines of goNames that the manual's code names: a field
+// or a method anywhere, and any other name after its package or on its own.
+func shownInManual(names []string) (shown []string) {
+	spelled, words := map[string]bool{}, map[string]bool{}
+	for _, page := range manual() {
+		text := strings.Join(code.FindAllString(string(expect.Must(os.ReadFile(page))), -1), " ")
+		for _, m := range mention.FindAllStringSubmatch(text, -1) {
+			spelled[m[0]] = true
+			words[m[2]] = true
+		}
+	}
+	for _, line := range names {
+		m := goName.FindStringSubmatch(line)
+		pkg, kind, name := filepath.Base(m[1]), m[2], m[3]
+		member := kind == "field" || kind == "method"
+		if member && words[name] || spelled[name] || spelled[pkg+"."+name] {
+			shown = append(shown, line)
+		}
+	}
+	return shown
 }
 
 func goNames(t *testing.T) (lines []string) {

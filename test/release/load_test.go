@@ -22,7 +22,7 @@ const (
 	root   = "../.."
 )
 
-var update = flag.Bool("update", false, "add what is new to testdata/api.txt")
+var update = flag.Bool("update", false, "add what the manual newly promises to testdata/api.txt")
 
 type pkg struct {
 	ImportPath, Name, Export string

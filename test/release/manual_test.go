@@ -16,22 +16,34 @@ import (
 	"github.com/weft/weft/internal/expect"
 )
 
-func pages() []string {
-	return slices.Concat(expect.Must(filepath.Glob(root+"/*.md")), expect.Must(filepath.Glob(root+"/docs/*.md")))
+// manual returns the pages that are written for users.
+func manual() []string {
+	return slices.Concat(expect.Must(filepath.Glob(root+"/README*.md")), expect.Must(filepath.Glob(root+"/docs/*.md")))
 }
+
+func pages() []string { return append(manual(), root+"/CONTRIBUTING.md", root+"/CHANGELOG.md") }
 
 var goSnippet = regexp.MustCompile("(?ms)^```go\r?\n(.*?)^```")
 
-// TestTheManualsGoCompiles type-checks each snippet. One that is not a whole
-// program gets the names that it uses from testdata/context.go.txt.
 // namedFile matches a snippet that is one file of the program in a folder.
 var namedFile = regexp.MustCompile(`^// (\w+)/\w+\.go`)
 
 func TestTheManualsGoCompiles(t *testing.T) {
+	checkSnippets(t, pages(), "testdata/context.go.txt")
+}
+
+// The folder has the Go of the first release's manual, and is never rewritten.
+func TestTheReleasedManualsGoStillCompiles(t *testing.T) {
+	checkSnippets(t, expect.Must(filepath.Glob("testdata/manual-1/*.md")), "testdata/manual-1/context.go.txt")
+}
+
+// checkSnippets type-checks the Go of each page. A snippet that is not a whole
+// program gets the names that it uses from contextFile.
+func checkSnippets(t *testing.T, pages []string, contextFile string) {
 	_, files, imports := packages(t)
-	sections := strings.Split(string(expect.Must(os.ReadFile("testdata/context.go.txt"))), "\n// Only in ")
+	sections := strings.Split(string(expect.Must(os.ReadFile(contextFile))), "\n// Only in ")
 	checked := 0
-	for _, page := range pages() {
+	for _, page := range pages {
 		context := sections[0]
 		for _, section := range sections[1:] {
 			if names, code, _ := strings.Cut(section, "\n"); slices.Contains(strings.Fields(names), filepath.Base(page)) {
@@ -70,13 +82,16 @@ func TestTheManualsGoCompiles(t *testing.T) {
 }
 
 func parseSnippet(files *token.FileSet, context, code string) (file *ast.File, whole bool, err error) {
-	if file, err = parser.ParseFile(files, "", code, 0); err == nil {
+	file, err = parser.ParseFile(files, "", code, 0)
+	if err == nil {
 		return file, true, nil
 	}
-	if file, err = parser.ParseFile(files, "", context+"\n"+code, 0); err != nil {
-		if file, err = parser.ParseFile(files, "", context+"\nfunc _() error {\n"+code+"\nreturn nil\n}", 0); err != nil {
-			return nil, false, err
-		}
+	file, err = parser.ParseFile(files, "", context+"\n"+code, 0)
+	if err != nil {
+		file, err = parser.ParseFile(files, "", context+"\nfunc _() error {\n"+code+"\nreturn nil\n}", 0)
+	}
+	if err != nil {
+		return nil, false, err
 	}
 	// Of two declarations of a name, the later stands.
 	declared := map[string]bool{}
