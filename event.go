@@ -106,9 +106,6 @@ type RecordedCall struct {
 // a subgraph with another state type it has the fields that fit S.
 func (e Event[S]) Values() S { return copyAs[S](e.layout, e.state) }
 
-// Untyped returns the event with its state, of whatever type, seen as a [Map].
-func (e Event[S]) Untyped() Event[Map] { return retype[Map](e) }
-
 func retype[T, S any](e Event[S]) Event[T] {
 	return Event[T]{
 		e.Kind, e.Path, e.Node, e.Task, e.Step, e.Origin, e.Time,

@@ -42,7 +42,8 @@ func short(path string) string {
 }
 
 func (p pkg) public() bool {
-	return short(p.ImportPath) != "" && p.Name != "main" && !strings.Contains(p.ImportPath, "/internal")
+	path := short(p.ImportPath)
+	return path != "" && p.Name != "main" && !strings.HasPrefix(path, "test/") && !strings.Contains(p.ImportPath, "/internal")
 }
 
 var listed = sync.OnceValues(func() (map[string]pkg, error) {
