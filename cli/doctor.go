@@ -111,7 +111,8 @@ func (p *program) examine(ctx context.Context, offline bool) []*checkup {
 		case found.Name == "run_python" && found.Kind == "tool":
 			c.settle(found.Err, impaired)
 			c.Detail = "sandbox: " + c.Detail
-		case found.Err != nil || found.Kind == "mcp" || found.Kind == "tool" && slices.Contains([]string{"calculator", "search_docs", "sql_query", "remember", "recall"}, found.Name):
+		case found.Err != nil || found.Kind == "mcp" || found.Kind == "prices" ||
+			found.Kind == "tool" && slices.Contains([]string{"calculator", "search_docs", "sql_query", "remember", "recall"}, found.Name):
 			c.settle(found.Err, broken)
 		case found.Kind == "model" && strings.HasPrefix(found.Detail, "demo:"):
 			c.Status, c.Detail = impaired, "rule-based, and no language model; set one of the providers' keys below, or name a model with --model"

@@ -19,24 +19,33 @@ type ModelOptions struct {
 	KeyVar string
 	// BaseURL is the provider's own address by default.
 	BaseURL string
-	// API is for the driver openai. By default it is APIResponses at OpenAI's
-	// own address, and APIChat elsewhere.
+	// API is for the driver openai. By default it is APIResponses at OpenAI,
+	// Azure and xAI, and for a model that has tools only there; else APIChat.
 	API API
+	// Deployment is sent in place of the model's name, which still selects the
+	// price and the quirks. It is for a deployment at Azure, an endpoint's id at
+	// Volcengine, or a gateway's alias.
+	Deployment string
 
 	// Temperature is from 0 to 2; nil leaves it to the provider. It is not
-	// sent to a model that is known to refuse it, and Claude gets at most 1.
+	// sent to a model that is known to refuse it, nor above the model's most.
 	Temperature *float64
 	// MaxTokens limits a reply, reasoning included. Zero leaves it to the
 	// provider; Claude then gets the most that it can write.
 	MaxTokens int
-	// Reasoning is how hard the model thinks. Empty leaves it to the provider.
+	// Reasoning is how hard the model thinks, and becomes the nearest level
+	// that the model takes. Empty leaves it to the provider.
 	Reasoning Effort
 	// NoCache turns Anthropic's prompt caching off. Writing to the cache costs
 	// a quarter more than plain input, which only a prompt that is sent again
 	// earns back.
 	NoCache bool
-	// Price overrides the built-in price table.
+	// Price overrides the price lists.
 	Price *Price
+	// PriceList is the text of a list of prices and limits, which comes before
+	// the built-in one. Its lines are like "openai:my-model input=0.5 output=2".
+	// provider.FromEnv takes it from the file that WEFT_PRICES names.
+	PriceList string
 
 	// Headers are added to each request, and replace the driver's own, except
 	// that anthropic-beta is added to.
@@ -65,7 +74,7 @@ const (
 // Effort is how hard a model thinks before it replies.
 type Effort string
 
-// The efforts, from least to most. Not every model has them all.
+// The efforts, from least to most. A model gets the nearest that it has.
 const (
 	EffortNone    Effort = "none"
 	EffortMinimal Effort = "minimal"

@@ -19,7 +19,7 @@ func TestItSearchesAnswersAndRemembers(t *testing.T) {
 		_, _ = io.WriteString(w, `{"results":[{"title":"News","url":"https://example.com/news","content":"A new model."}]}`)
 	}))
 	defer searxng.Close()
-	env := map[string]string{"WEFT_MODEL": "openai:gpt-4o-mini", "OPENAI_BASE_URL": provider.URL, "SEARXNG_URL": searxng.URL}
+	env := map[string]string{"WEFT_MODEL": "openai:gpt-6-luna", "OPENAI_BASE_URL": provider.URL, "SEARXNG_URL": searxng.URL}
 	db := filepath.Join(t.TempDir(), "search.db")
 
 	for i, turn := range []struct {

@@ -10,12 +10,12 @@ import (
 )
 
 func Example() {
-	model, err := anthropic.New("claude-haiku-4-5", &llm.ModelOptions{APIKey: os.Getenv("ANTHROPIC_API_KEY"), Reasoning: llm.EffortLow})
+	model, err := anthropic.New("claude-haiku-5-5", &llm.ModelOptions{APIKey: os.Getenv("ANTHROPIC_API_KEY"), Reasoning: llm.EffortLow})
 	if err != nil {
 		log.Fatal(err)
 	}
 	info := model.Info()
 	usage := llm.Usage{InputTokens: 100_000, CachedTokens: 90_000, OutputTokens: 1000}
-	fmt.Printf("%s costs $%.3f\n", info, info.Price.Cost(usage))
-	// Output: anthropic:claude-haiku-4-5 costs $0.024
+	fmt.Printf("%s costs $%.4f\n", info, info.Price.Cost(usage))
+	// Output: anthropic:claude-haiku-5-5 costs $0.0024
 }

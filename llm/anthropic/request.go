@@ -12,7 +12,8 @@ import (
 )
 
 type request struct {
-	Model       string      `json:"model"`
+	Model       string      `json:"model,omitempty"`
+	Version     string      `json:"anthropic_version,omitempty"`
 	MaxTokens   int         `json:"max_tokens"`
 	System      []block     `json:"system,omitempty"`
 	Messages    []turn      `json:"messages"`
@@ -90,7 +91,8 @@ type outputFormat struct {
 var rules = driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, CallID: regexp.MustCompile(`^[\w-]{1,64}$`), UniqueIDs: true}
 
 func (m *Model) request(req *llm.Request) *request {
-	r := &request{Model: m.info.Name, MaxTokens: cmp.Or(req.MaxTokens, m.info.MaxTokens), Stream: true}
+	r := &request{Model: m.wireName, Version: m.version, Stream: true}
+	r.MaxTokens = cmp.Or(req.MaxTokens, m.info.MaxTokens)
 	for _, spec := range req.Tools {
 		r.Tools = append(r.Tools, tool{Name: spec.Name, Description: spec.Description, Schema: m.schema.Parameters(spec)})
 	}

@@ -60,7 +60,8 @@ func rewrite(data json.RawMessage, edit func(key string, value json.RawMessage) 
 		}
 		var value json.RawMessage
 		_ = dec.Decode(&value)
-		if value = edit(key, value); value != nil {
+		value = edit(key, value)
+		if value != nil {
 			members = append(members, append(prefix, value...))
 		}
 	}

@@ -168,6 +168,13 @@ func (d *decoder) result() (*llm.Response, *llm.Error) {
 	switch d.stop.Reason {
 	case "refusal":
 		return nil, &llm.Error{Kind: llm.ErrRefusal, Message: d.stop.Details.Explanation}
+	case "schema_enforcement_failed":
+		// The request is valid and may succeed next time, but nothing of this reply may be used.
+		return nil, &llm.Error{
+			Kind:    llm.ErrUnavailable,
+			Message: "the reply did not match its schema (schema_enforcement_failed)",
+			Hint:    "if it happens again, check that the prompt and the schema ask for the same things",
+		}
 	case "model_context_window_exceeded":
 		if d.Empty() {
 			return nil, &llm.Error{Kind: llm.ErrContextOverflow, Message: "the context window left no room for a reply"}

@@ -49,9 +49,9 @@ func traitsOf(name string) traits {
 	t.bindsThinking = version >= 51 && family != "mythos"
 	t.noForcedChoice = version >= 51 && family != "haiku"
 	switch {
-	case family == "sonnet" && version >= 55:
+	case family == "sonnet" && version == 55:
 		t.off = "between_tools"
-	case family == "fable", family == "mythos", family == "opus" && version >= 55:
+	case family == "fable", family == "mythos", family == "opus" && version >= 55, version >= 56:
 		t.off = ""
 	}
 	return t

@@ -87,12 +87,9 @@ const foreignSignature = `{"google":{"thought_signature":"skip_thought_signature
 
 func (m *Model) chatRequest(req *llm.Request) *chatRequest {
 	d := m.dialect
-	r := &chatRequest{Model: m.info.Name, Stream: true}
+	r := &chatRequest{Model: m.wireName, Temperature: m.temperatureFor(req), Stream: true}
 	if !d.noStreamOptions {
 		r.StreamOptions = map[string]bool{"include_usage": true}
-	}
-	if !d.noTemperature {
-		r.Temperature = cmp.Or(req.Temperature, m.temperature)
 	}
 	if limit := cmp.Or(req.MaxTokens, m.maxTokens); d.completionTokens {
 		r.MaxCompletionTokens = limit
@@ -109,10 +106,10 @@ func (m *Model) chatRequest(req *llm.Request) *chatRequest {
 	if inWords := r.setTools(req, d); inWords {
 		messages = driver.AskForCall(messages, req.ToolChoice)
 	}
-	if m.reasoning != "" {
-		d.effort(r, m.reasoning)
-	} else if d.toolsStopReasoning && len(r.Tools) > 0 {
+	if d.toolsStopReasoning && len(r.Tools) > 0 {
 		r.ReasoningEffort = llm.EffortNone
+	} else if m.reasoning != "" {
+		d.effort(r, m.reasoning)
 	}
 	r.Messages = d.chatMessages(d.rules.Shape(messages))
 	return r
@@ -182,12 +179,14 @@ func (d dialect) assistantMessage(m llm.Message) chatMessage {
 	if json.Unmarshal(m.Opaque, &kept) != nil {
 		kept = chatOpaque{}
 	}
-	out := chatMessage{Role: m.Role, Content: m.Content, ExtraContent: kept.Extra, ReasoningDetails: kept.details(m.Reasoning)}
+	out := chatMessage{Role: m.Role, Content: m.Content, ExtraContent: kept.Extra}
+	out.ReasoningDetails = kept.details(m.Reasoning)
 	for i, call := range m.ToolCalls {
 		c := chatCall{ID: call.ID, Type: "function", ExtraContent: kept.Calls[i]}
 		c.Function.Name, c.Function.Arguments = call.Name, cmp.Or(call.Arguments, "{}")
 		if i == 0 && d.signedCalls && c.ExtraContent == nil {
-			if c.ExtraContent = kept.Extra; kept.Extra == nil {
+			c.ExtraContent = kept.Extra
+			if kept.Extra == nil {
 				c.ExtraContent = json.RawMessage(foreignSignature)
 			}
 		}
@@ -195,6 +194,8 @@ func (d dialect) assistantMessage(m llm.Message) chatMessage {
 	}
 	switch {
 	case m.Reasoning == "" || d.reasoningField == "" || out.ReasoningDetails != nil:
+	case cmp.Or(kept.Field, d.reasoningField) == fieldContent:
+		out.Content = "<think>\n" + m.Reasoning + "\n</think>\n\n" + m.Content
 	case cmp.Or(kept.Field, d.reasoningField) == fieldReasoning:
 		out.Reasoning = m.Reasoning
 	default:

@@ -100,6 +100,7 @@ type chatUsage struct {
 	OutputDetails tokenDetails `json:"completion_tokens_details"`
 	CacheHit      int          `json:"prompt_cache_hit_tokens"` // DeepSeek
 	Cached        int          `json:"cached_tokens"`           // Kimi
+	charge
 }
 
 type tokenDetails struct {
@@ -187,6 +188,7 @@ func (d *chatDecoder) count(u *chatUsage) {
 		CacheWriteTokens: max(0, u.PromptDetails.CacheWrite),
 		OutputTokens:     output + hidden,
 		ReasoningTokens:  min(max(u.OutputDetails.Reasoning, hidden), output+hidden),
+		Cost:             u.dollars(),
 	}
 }
 
@@ -226,7 +228,8 @@ func (d *chatDecoder) callFragment(f callFragment, whole bool) {
 		d.StartCall(f.ID, "")
 	}
 	call := d.Calls[at]
-	if call.ID = cmp.Or(call.ID, f.ID); call.ID != "" {
+	call.ID = cmp.Or(call.ID, f.ID)
+	if call.ID != "" {
 		d.byID[call.ID] = at
 	}
 	if f.Index != nil {
@@ -276,6 +279,9 @@ func (d *chatDecoder) continued(f callFragment) (at int, found bool) {
 	return at, true
 }
 
+// windowFull is a finish reason of Zhipu's.
+const windowFull = "model_context_window_exceeded"
+
 func (d *chatDecoder) result() (*llm.Response, *llm.Error) {
 	finish := strings.ToLower(d.finish)
 	switch {
@@ -286,8 +292,10 @@ func (d *chatDecoder) result() (*llm.Response, *llm.Error) {
 	case finish == "error", finish == "abort", finish == "network_error", finish == "insufficient_system_resource",
 		strings.Contains(finish, "malformed_function_call"):
 		return nil, &llm.Error{Kind: llm.ErrUnavailable, Message: "the reply broke off (" + d.finish + ")"}
+	case finish == windowFull && d.Empty():
+		return nil, &llm.Error{Kind: llm.ErrContextOverflow, Message: "the context window left no room for a reply"}
 	}
-	d.Truncated = finish == "length" || finish == "model_length" || finish == "max_tokens"
+	d.Truncated = finish == "length" || finish == "model_length" || finish == "max_tokens" || finish == windowFull
 	resp := d.Response()
 	d.opaque.Details = d.details.keep(resp.Message.Reasoning)
 	resp.Message.Opaque = d.opaque.encode()

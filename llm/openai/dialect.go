@@ -5,32 +5,46 @@ import (
 	"strings"
 
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/internal/driver"
 )
 
 // dialect is how one model on one server departs from the common protocol.
 type dialect struct {
-	name   string
+	name string
+	// model is the model's name in lower case, without a reseller's prefix.
+	model  string
+	listed catalog.Entry
+	// api is the one to speak unless the user names another.
+	api    llm.API
 	rules  driver.Rules
 	format llm.FormatMode
 	schema driver.SchemaForm
 
 	completionTokens bool // The limit is max_completion_tokens, not max_tokens.
-	noTemperature    bool
-	noStreamOptions  bool
-	noForcedChoice   bool // A forced tool choice is put into words.
-	noNamedChoice    bool // A named tool is sent alone, as "required".
-	noChoiceOfNone   bool // The tools are left out instead.
-	// toolsStopReasoning says that tools are refused unless the effort is "none".
+	// defaultLimit is sent where the provider's own default cuts replies short.
+	defaultLimit    int
+	noTemperature   bool
+	maxTemperature  float64
+	noStreamOptions bool
+	noForcedChoice  bool // A forced tool choice is put into words.
+	noNamedChoice   bool // A named tool is sent alone, as "required".
+	noChoiceOfNone  bool // The tools are left out instead.
+	// toolsStopReasoning says that Chat Completions refuses tools unless the
+	// effort is "none".
 	toolsStopReasoning bool
 	// signedCalls says that a turn's first call must have a thought signature.
 	signedCalls bool
+	// noSealedReasoning says that Responses may refuse to encrypt the reasoning.
+	noSealedReasoning bool
 
 	// reasoningField is where an assistant's message takes its reasoning back,
 	// if anywhere. blankReasoning, if not nil, stands in where there was none.
 	reasoningField string
 	blankReasoning *string
-	effort         func(r *chatRequest, effort llm.Effort)
+	// levels are the efforts that the model takes, and effort sets one.
+	levels []llm.Effort
+	effort func(r *chatRequest, effort llm.Effort)
 
 	embedBatch      int
 	unreachableHint string
@@ -39,6 +53,8 @@ type dialect struct {
 const (
 	fieldReasoningContent = "reasoning_content"
 	fieldReasoning        = "reasoning"
+	// fieldContent is the message's text, between <think> tags.
+	fieldContent = "content"
 )
 
 var (
@@ -47,10 +63,14 @@ var (
 
 	openAIModel    = regexp.MustCompile(`^(ft:)?(gpt-\d|chatgpt|o\d)`)
 	reasoningModel = regexp.MustCompile(`^(ft:)?(gpt-([5-9]|\d\d\b)|o\d)`)
-	plainModel     = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt)|-chat(-latest)?$`)
-	sinceGPT54     = regexp.MustCompile(`^gpt-5\.[4-9]`)
+	plainModel     = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt)|-chat(-latest)?$|-non-reasoning`)
+	sinceGPT54     = regexp.MustCompile(`^gpt-(5\.[4-9]|[6-9]|\d\d\b)`)
+	otherMaker     = regexp.MustCompile(`deepseek|llama|stral|phi-|kimi|grok|qwen|glm|cohere|gpt-oss|mai-`)
 	fixedKimi      = regexp.MustCompile(`^kimi-k(2\.[5-9]|[3-9])`)
 	mistralModel   = regexp.MustCompile(`(?i)(mi[sx]|mini|magi|dev|code)s?tral`)
+
+	// resellerPrefix is as in "openai/gpt-6-luna" and "global.openai.gpt-6-luna".
+	resellerPrefix = regexp.MustCompile(`^(.*/|([a-z-]+\.)+)`)
 )
 
 // hosts recognizes a provider behind "openai:" with a base URL.
@@ -64,6 +84,12 @@ var hosts = map[string]string{
 	"api.groq.com":                      "groq",
 	"api.mistral.ai":                    "mistral",
 	"openrouter.ai":                     "openrouter",
+	"open.bigmodel.cn":                  "zhipu",
+	"api.z.ai":                          "zai",
+	"ark.cn-beijing.volces.com":         "volcengine",
+	"api.minimax.io":                    "minimax",
+	"api.minimaxi.com":                  "minimax",
+	"api.x.ai":                          "xai",
 }
 
 // isOpenAI also accepts the regional addresses, such as eu.api.openai.com.
@@ -74,50 +100,85 @@ func isOpenAI(baseURL string) bool {
 // regionNote is for a refused key of a provider whose keys work in one region.
 func regionNote(provider string) string {
 	switch provider {
-	case "qwen", "kimi":
+	case "qwen", "kimi", "minimax":
 		return " (a key from mainland China needs the provider " + provider + "-cn)"
-	case "qwen-cn", "kimi-cn":
+	case "qwen-cn", "kimi-cn", "minimax-cn":
 		return " (an international key needs the provider " + strings.TrimSuffix(provider, "-cn") + ")"
+	case "zhipu":
+		return " (a key from z.ai needs the provider zai)"
+	case "zai":
+		return " (a key from bigmodel.cn needs the provider zhipu)"
 	}
 	return ""
 }
 
-func dialectOf(c *driver.Config) dialect {
+// dialectName returns the provider whose quirks apply.
+func dialectName(c *driver.Config) string {
+	if name, ok := hosts[driver.Host(c.BaseURL)]; ok && c.Provider == "openai" {
+		return name
+	}
+	return strings.TrimSuffix(c.Provider, "-cn")
+}
+
+func dialectOf(c *driver.Config, listed catalog.Entry) dialect {
+	model := resellerPrefix.ReplaceAllString(strings.ToLower(c.Model), "")
 	d := dialect{
-		name:           strings.TrimSuffix(c.Provider, "-cn"),
+		name: dialectName(c), model: model, listed: listed, api: llm.APIChat,
 		rules:          driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, CallID: shortID, Trusted: c.Provider},
 		format:         llm.FormatSchema,
-		schema:         driver.SchemaFormOf(c.Model),
+		schema:         driver.SchemaFormOf(model),
+		maxTemperature: 2,
 		reasoningField: fieldReasoningContent,
-		effort:         func(r *chatRequest, effort llm.Effort) { r.ReasoningEffort = effort },
+		levels:         catalog.Efforts,
+		effort:         plainEffort,
 		embedBatch:     64,
 	}
-	if name, ok := hosts[driver.Host(c.BaseURL)]; ok && c.Provider == "openai" {
-		d.name = name
+	levels, graded := effortsOf(model, listed)
+	if graded {
+		d.levels = levels
 	}
 	switch d.name {
 	case "deepseek":
-		d.format, d.blankReasoning, d.effort, d.rules.Alternate = llm.FormatJSON, new(""), deepSeekThinking, true
+		d.format, d.blankReasoning, d.effort, d.rules.Alternate = llm.FormatJSON, new(""), gradedThinking, true
 		d.noForcedChoice = c.Reasoning != llm.EffortNone && (c.Model != "deepseek-chat" || c.Reasoning != "")
+		d.levels = without(d.levels, llm.EffortMinimal)
 	case "qwen":
-		d.format, d.noForcedChoice, d.embedBatch = llm.FormatJSON, true, 10
-		d.effort = func(r *chatRequest, effort llm.Effort) { r.EnableThinking = new(effort != llm.EffortNone) }
+		d.format, d.noForcedChoice, d.embedBatch, d.effort = llm.FormatJSON, true, 10, enableThinking
 	case "kimi":
-		d.format, d.blankReasoning, d.effort = llm.FormatJSON, new(" "), switchThinking
+		d.format, d.blankReasoning = llm.FormatJSON, new(" ")
 		d.noForcedChoice, d.noTemperature = true, fixedKimi.MatchString(c.Model)
-	case "gemini":
-		d.reasoningField, d.signedCalls = "", !strings.Contains(c.Model, "gemini-2")
-	case "groq":
-		d.reasoningField = ""
-		if !strings.Contains(c.Model, "gpt-oss") {
-			d.format = llm.FormatJSON
+		if !graded {
+			d.effort = switchThinking
 		}
+	case "gemini":
+		d.followGemini()
+	case "vertex":
+		if strings.HasPrefix(model, "gemini") {
+			d.followGemini()
+		}
+	case "groq":
+		d.followGroq(graded)
 	case "mistral":
-		d.reasoningField, d.noStreamOptions = "", true
+		d.reasoningField, d.noStreamOptions, d.levels = "", true, levels
 		d.followMistral()
 	case "openrouter":
-		d.reasoningField = fieldReasoning
-		d.effort = func(r *chatRequest, effort llm.Effort) { r.Reasoning = map[string]llm.Effort{"effort": effort} }
+		d.reasoningField, d.effort = fieldReasoning, nestedEffort
+	case "zhipu", "zai":
+		d.followZhipu(graded)
+	case "volcengine":
+		d.followVolcengine(graded)
+	case "minimax":
+		d.followMiniMax(graded)
+	case "xai":
+		d.api, d.reasoningField, d.noSealedReasoning = llm.APIResponses, "", plainModel.MatchString(model)
+	case "azure":
+		d.followAzure(c)
+	case "bedrock":
+		d.followOpenAI(c)
+		d.reasoningField, d.completionTokens = "", true
+		if reasoningModel.MatchString(model) {
+			d.api = llm.APIResponses
+		}
 	case "ollama":
 		d.reasoningField, d.noForcedChoice, d.noChoiceOfNone = fieldReasoning, true, true
 		d.unreachableHint = "start it with `ollama serve`, or set OLLAMA_HOST"
@@ -137,45 +198,4 @@ func dialectOf(c *driver.Config) dialect {
 		d.followMistral()
 	}
 	return d
-}
-
-// followOpenAI applies what holds for OpenAI's models at any address. A model
-// of another name may have any chat template, and keeps the cautious rules.
-func (d *dialect) followOpenAI(c *driver.Config) {
-	own := isOpenAI(c.BaseURL)
-	if own || openAIModel.MatchString(c.Model) {
-		d.rules.SystemFirst, d.rules.UserFirst, d.rules.UserLast = false, false, false
-	}
-	if own {
-		d.reasoningField, d.rules.Trusted = "", ""
-	}
-	reasons := reasoningModel.MatchString(c.Model)
-	d.completionTokens = own || reasons
-	d.noTemperature = reasons && c.Reasoning != llm.EffortNone
-	d.toolsStopReasoning = sinceGPT54.MatchString(c.Model)
-}
-
-func (d *dialect) followMistral() {
-	d.rules.Alternate, d.rules.AssistantAfterTool = true, true
-	d.rules.CallID, d.rules.Trusted, d.rules.UniqueIDs = mistralID, "", true
-}
-
-func switchThinking(r *chatRequest, effort llm.Effort) {
-	if r.Thinking = map[string]string{"type": "enabled"}; effort == llm.EffortNone {
-		r.Thinking["type"] = "disabled"
-	}
-}
-
-func deepSeekThinking(r *chatRequest, effort llm.Effort) {
-	switchThinking(r, effort)
-	if effort != llm.EffortNone {
-		r.ReasoningEffort = effort
-	}
-}
-
-func templateThinking(r *chatRequest, effort llm.Effort) {
-	r.TemplateArguments = map[string]any{"enable_thinking": effort != llm.EffortNone}
-	if effort != llm.EffortNone {
-		r.TemplateArguments["reasoning_effort"] = effort
-	}
 }

@@ -26,13 +26,16 @@ type Embedder struct {
 // settings for replies do not apply; ask for shorter vectors with "dimensions"
 // in its ExtraBody.
 func NewEmbedder(model string, opts *llm.ModelOptions) (*Embedder, error) {
-	c, d := configure(model, opts)
+	c, d, err := configure(model, opts)
+	if err != nil {
+		return nil, fmt.Errorf("openai: %w", err)
+	}
 	c.Path = "/embeddings"
 	endpoint, err := driver.New(c)
 	if err != nil {
 		return nil, fmt.Errorf("openai: %w", err)
 	}
-	return &Embedder{model: c.Model, batch: d.embedBatch, endpoint: endpoint}, nil
+	return &Embedder{model: c.WireName(), batch: d.embedBatch, endpoint: endpoint}, nil
 }
 
 // Embed returns one vector for each text, in order, and all of one length. It
@@ -59,7 +62,8 @@ func (e *Embedder) nextBatch(texts []string) []string {
 	var batch []string
 	size := 0
 	for _, text := range texts[:min(len(texts), e.batch)] {
-		if size += len(text); size > maxBatchBytes && len(batch) > 0 {
+		size += len(text)
+		if size > maxBatchBytes && len(batch) > 0 {
 			break
 		}
 		if strings.TrimSpace(text) == "" { // One empty text would fail its whole batch.

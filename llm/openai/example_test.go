@@ -14,7 +14,7 @@ func Example() {
 	server := llmtest.NewServer(llmtest.Script(llmtest.Say("Paris.")), nil)
 	defer server.Close()
 
-	model, err := openai.New("gpt-4o-mini", &llm.ModelOptions{BaseURL: server.URL, Temperature: new(0.0)})
+	model, err := openai.New("gpt-6-luna", &llm.ModelOptions{BaseURL: server.URL, Temperature: new(0.0)})
 	if err != nil {
 		log.Panic(err)
 	}
@@ -24,5 +24,5 @@ func Example() {
 		log.Panic(err)
 	}
 	fmt.Println(model.Info(), "says", resp.Message.Content)
-	// Output: openai:gpt-4o-mini says Paris.
+	// Output: openai:gpt-6-luna says Paris.
 }

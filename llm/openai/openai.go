@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/weft/weft/llm"
-	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/internal/driver"
 )
 
@@ -19,23 +18,27 @@ const defaultBaseURL = "https://api.openai.com/v1"
 // Model is an [llm.Model]. It is safe for concurrent use.
 type Model struct {
 	info        llm.Info
+	wireName    string
 	api         llm.API
 	dialect     dialect
 	endpoint    *driver.Endpoint
 	temperature *float64
 	maxTokens   int
 	reasoning   llm.Effort
+	// thinks says that thinking was asked for, which can raise the price.
+	thinks bool
 }
 
 // New returns the model that the server knows by this name. opts may be nil.
 // New does no I/O.
 func New(model string, opts *llm.ModelOptions) (*Model, error) {
-	c, d := configure(model, opts)
-	if c.API == "" && isOpenAI(c.BaseURL) {
-		c.API = llm.APIResponses
+	c, d, err := configure(model, opts)
+	if err != nil {
+		return nil, fmt.Errorf("openai: %w", err)
 	}
-	switch c.API {
-	case "", llm.APIChat:
+	api := cmp.Or(c.API, d.api)
+	switch api {
+	case llm.APIChat:
 		c.Path = "/chat/completions"
 	case llm.APIResponses:
 		c.Path = "/responses"
@@ -46,39 +49,52 @@ func New(model string, opts *llm.ModelOptions) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openai: %w", err)
 	}
-	price, most := listed(&c, d)
+	limit := cmp.Or(c.MaxTokens, d.defaultLimit)
 	return &Model{
-		info: llm.Info{Provider: c.Provider, Name: c.Model, Price: cmp.Or(c.Price, price), MaxTokens: cmp.Or(c.MaxTokens, most), Format: d.format},
-		api:  c.API, dialect: d, endpoint: endpoint,
-		temperature: c.Temperature, maxTokens: c.MaxTokens, reasoning: c.Reasoning,
+		info: llm.Info{
+			Provider: c.Provider, Name: c.Model, Price: c.Price,
+			MaxTokens: cmp.Or(limit, d.listed.MaxOutput), Format: d.format,
+		},
+		wireName: c.WireName(), api: api, dialect: d, endpoint: endpoint,
+		temperature: c.Temperature, maxTokens: limit, reasoning: driver.Nearest(c.Reasoning, d.levels),
+		thinks: c.Reasoning != "" && c.Reasoning != llm.EffortNone || c.ExtraBody["enable_thinking"] == true,
 	}, nil
 }
 
 // configure returns all that an endpoint needs but its Path.
-func configure(model string, opts *llm.ModelOptions) (driver.Config, dialect) {
+func configure(model string, opts *llm.ModelOptions) (driver.Config, dialect, error) {
 	c := driver.Config{ModelOptions: *cmp.Or(opts, new(llm.ModelOptions)), Model: model}
 	c.Provider, c.BaseURL = cmp.Or(c.Provider, "openai"), cmp.Or(c.BaseURL, defaultBaseURL)
-	d := dialectOf(&c)
+	listed, err := c.Listed(dialectName(&c))
+	d := dialectOf(&c, listed)
 	c.KeyNote, c.UnreachableHint = regionNote(c.Provider), d.unreachableHint
-	return c, d
+	// A token from Microsoft Entra is a JWT, and goes as a bearer token.
+	if c.Provider == "azure" && strings.Count(c.APIKey, ".") != 2 {
+		c.KeyHeader = "Api-Key"
+	}
+	if c.Provider == "vertex" && !strings.Contains(c.WireName(), "/") {
+		c.Deployment = "google/" + c.WireName()
+	}
+	return c, d, err
 }
 
-// listed returns a model's price and output limit from the built-in table.
-func listed(c *driver.Config, d dialect) (price *llm.Price, maxTokens int) {
-	year := time.Now().Year()
-	if d.name == "qwen" && (c.Reasoning != "" && c.Reasoning != llm.EffortNone || c.ExtraBody["enable_thinking"] == true) {
-		price, maxTokens = catalog.Lookup(d.name, c.Model+catalog.Thinking, year)
+// Info describes the model, with the price of this moment.
+func (m *Model) Info() llm.Info {
+	info := m.info
+	if info.Price == nil {
+		info.Price = m.dialect.listed.Price(time.Now(), m.thinks)
 	}
-	for _, provider := range []string{c.Provider, d.name} {
-		if price == nil {
-			price, maxTokens = catalog.Lookup(provider, c.Model, year)
-		}
-	}
-	return price, maxTokens
+	return info
 }
 
-// Info describes the model.
-func (m *Model) Info() llm.Info { return m.info }
+// temperatureFor returns the temperature to send, or nil.
+func (m *Model) temperatureFor(req *llm.Request) *float64 {
+	t := cmp.Or(req.Temperature, m.temperature)
+	if t == nil || m.dialect.noTemperature {
+		return nil
+	}
+	return new(min(*t, m.dialect.maxTemperature))
+}
 
 // decoder reads the reply of either API.
 type decoder interface {

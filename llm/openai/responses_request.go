@@ -66,18 +66,15 @@ const minOutputTokens = 16
 var responsesID = regexp.MustCompile(`^[\w-]{1,64}$`)
 
 func (m *Model) responsesRequest(req *llm.Request) *responsesRequest {
-	r := &responsesRequest{Model: m.info.Name, Stream: true}
-	if !m.dialect.noTemperature {
-		r.Temperature = cmp.Or(req.Temperature, m.temperature)
-	}
+	r := &responsesRequest{Model: m.wireName, Temperature: m.temperatureFor(req), Stream: true}
 	if limit := cmp.Or(req.MaxTokens, m.maxTokens); limit > 0 {
 		r.MaxTokens = max(limit, minOutputTokens)
 	}
-	if !plainModel.MatchString(m.info.Name) {
+	if !m.dialect.noSealedReasoning {
 		r.Include = []string{"reasoning.encrypted_content"}
-		if m.reasoning != "" {
-			r.Reasoning = map[string]llm.Effort{"effort": m.reasoning}
-		}
+	}
+	if m.reasoning != "" {
+		r.Reasoning = map[string]llm.Effort{"effort": m.reasoning}
 	}
 	switch formatMode(req) {
 	case llm.FormatSchema:
@@ -86,10 +83,12 @@ func (m *Model) responsesRequest(req *llm.Request) *responsesRequest {
 		r.Text = map[string]responsesFormat{"format": {Type: "json_object"}}
 	}
 	for _, tool := range req.Tools {
-		r.Tools = append(r.Tools, responsesTool{Type: "function", function: function{tool.Name, tool.Description, m.dialect.schema.Parameters(tool)}})
+		f := function{tool.Name, tool.Description, m.dialect.schema.Parameters(tool)}
+		r.Tools = append(r.Tools, responsesTool{Type: "function", function: f})
 	}
 	if choice := req.ToolChoice; choice != "" && len(r.Tools) > 0 {
-		if r.ToolChoice = choice; driver.Forced(choice) && choice != llm.ToolsRequired {
+		r.ToolChoice = choice
+		if driver.Forced(choice) && choice != llm.ToolsRequired {
 			r.ToolChoice = map[string]string{"type": "function", "name": string(choice)}
 		}
 	}

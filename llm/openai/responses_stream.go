@@ -32,6 +32,7 @@ type responseObject struct {
 		Output        int          `json:"output_tokens"`
 		InputDetails  tokenDetails `json:"input_tokens_details"`
 		OutputDetails tokenDetails `json:"output_tokens_details"`
+		charge
 	} `json:"usage"`
 }
 
@@ -155,7 +156,8 @@ func (d *responsesDecoder) close(index int, item outputItem) {
 	case driver.PartText:
 		o.part.Phase = cmp.Or(item.Phase, o.part.Phase)
 	case driver.PartRedacted:
-		if separator = "\n\n"; item.Encrypted != "" {
+		separator = "\n\n"
+		if item.Encrypted != "" {
 			o.part.ID, o.part.Signature = item.ID, item.Encrypted
 		}
 	case driver.PartCall:
@@ -170,8 +172,12 @@ func (d *responsesDecoder) close(index int, item outputItem) {
 func (d *responsesDecoder) end(r responseObject) error {
 	u := r.Usage
 	d.Usage = llm.Usage{
-		InputTokens: max(0, u.Input), CachedTokens: max(0, u.InputDetails.Cached), CacheWriteTokens: max(0, u.InputDetails.CacheWrite),
-		OutputTokens: max(0, u.Output), ReasoningTokens: max(0, u.OutputDetails.Reasoning),
+		InputTokens:      max(0, u.Input),
+		CachedTokens:     max(0, u.InputDetails.Cached),
+		CacheWriteTokens: max(0, u.InputDetails.CacheWrite),
+		OutputTokens:     max(0, u.Output),
+		ReasoningTokens:  max(0, u.OutputDetails.Reasoning),
+		Cost:             u.dollars(),
 	}
 	switch {
 	case driver.Present(r.Error):

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -10,8 +11,8 @@ import (
 )
 
 // DetectFromEnv picks a model when none is named: a cheap one of the first
-// provider whose key is set, else of a local server whose address is set, else
-// of Ollama if the caller found it installed. reason is a clause such as
+// provider whose key is set, or for a local server its address, else of Ollama
+// if the caller found it installed. reason is a clause such as
 // "DEEPSEEK_API_KEY is set". Both are empty if there is nothing to pick.
 func DetectFromEnv(getenv func(string) string, ollamaInstalled bool) (spec, reason string) {
 	var installed string
@@ -25,6 +26,9 @@ func DetectFromEnv(getenv func(string) string, ollamaInstalled bool) (spec, reas
 			installed = p.name + ":" + p.model
 		}
 		value, name := firstSet(getenv, vars)
+		if value == "" && p.name == "vertex" && getenv(googleProject) != "" {
+			value, name = firstSet(getenv, []string{googleCredentials})
+		}
 		if value == "" || p.model == "" {
 			continue
 		}
@@ -33,7 +37,10 @@ func DetectFromEnv(getenv func(string) string, ollamaInstalled bool) (spec, reas
 		switch {
 		case provider == "openai" && address != "":
 			model = modelAt(address)
-		case (provider == "qwen" || provider == "kimi") && address == "" && inMainlandChina(getenv):
+		case provider == "azure":
+			deployment, _ := firstSet(getenv, azureDeploymentVars)
+			model = cmp.Or(deployment, model)
+		case slices.Contains([]string{"qwen", "kimi", "minimax"}, provider) && address == "" && inMainlandChina(getenv):
 			provider, reason = provider+"-cn", reason+" and the locale or time zone is mainland China's"
 		}
 		return provider + ":" + model, reason
@@ -48,11 +55,11 @@ func DetectFromEnv(getenv func(string) string, ollamaInstalled bool) (spec, reas
 // else the one that gateways most often have.
 func modelAt(address string) string {
 	for _, p := range presets {
-		if !p.local && driver.Host(p.baseURL) == driver.Host(address) {
+		if !p.local && p.cloud == nil && driver.Host(p.baseURL) == driver.Host(address) {
 			return p.model
 		}
 	}
-	return "gpt-4o-mini"
+	return gatewayModel
 }
 
 func inMainlandChina(getenv func(string) string) bool {
@@ -78,29 +85,25 @@ type Status struct {
 	Problem string
 }
 
-// ListFromEnv describes every preset. It does no I/O.
+// ListFromEnv describes every preset. It connects to nothing.
 func ListFromEnv(getenv func(string) string) []Status {
 	list := make([]Status, len(presets))
 	for i := range presets {
 		p := &presets[i]
-		s := Status{Name: p.name, DefaultModel: p.model, KeyVars: slices.Clone(p.keyVars), URLVars: slices.Clone(p.urlVars), Local: p.local}
+		s := Status{
+			Name: p.name, DefaultModel: p.model, Local: p.local,
+			KeyVars: slices.Clone(p.keyVars), URLVars: slices.Clone(p.urlVars),
+		}
 		if value, name := firstSet(getenv, p.keyVars); value != "" {
 			s.KeyVar = name
+		} else if signer, ok := p.cloud.(signer); ok {
+			s.KeyVar = signer.credentials(getenv)
 		}
 		if value, name := firstSet(getenv, p.urlVars); value != "" {
 			s.URLVar = name
 		}
-		address, err := p.address(getenv, "")
-		switch {
-		case err != nil:
-			s.Problem = err.Error()
-		case s.KeyVar == "" && p.needsKey(address):
-			s.Problem = "set " + p.keyVars[0]
-		default:
-			if _, err := FromEnv(p.name+":any", getenv, nil); err != nil {
-				s.Problem = strings.TrimPrefix(err.Error(), "provider: "+p.name+":any: ")
-			}
-		}
+		address, _ := p.address(getenv, "", p.model)
+		s.Problem = p.problem(getenv)
 		if u, _ := url.Parse(address); u != nil && u.Host != "" {
 			s.Address = u.Scheme + "://" + u.Host + u.Path
 		}
@@ -110,4 +113,20 @@ func ListFromEnv(getenv func(string) string) []Status {
 		list[i] = s
 	}
 	return list
+}
+
+// problem says what stops FromEnv, apart from the price list.
+func (p *preset) problem(getenv func(string) string) string {
+	name := cmp.Or(p.model, "any")
+	opts, err := p.configure(name, getenv, nil)
+	if err == nil {
+		_, err = p.open(name, opts)
+	}
+	if missing, ok := errors.AsType[missingKey](err); ok {
+		return "set " + missing.variable
+	}
+	if err != nil {
+		return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "provider: "), p.name+":"+name+": ")
+	}
+	return ""
 }

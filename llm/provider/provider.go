@@ -9,26 +9,34 @@ import (
 
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/anthropic"
-	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/openai"
 )
 
-// PricesDate is the day of the built-in prices, which a model's Info reports.
-const PricesDate = catalog.Date
-
 // FromEnv returns the model that spec names as "provider:name". The name may
 // hold colons. getenv is usually [os.Getenv]. opts, which may be nil, override
-// the preset and the environment. FromEnv does no I/O.
+// the preset and the environment. FromEnv connects to nothing. It reads the
+// price list that WEFT_PRICES names, and for Vertex the file of credentials.
 func FromEnv(spec string, getenv func(string) string, opts *llm.ModelOptions) (llm.Model, error) {
 	p, name, err := parse(spec)
 	if err != nil {
 		return nil, err
 	}
-	if opts, err = p.configure(name, getenv, opts); err != nil {
+	opts, err = p.configure(name, getenv, opts)
+	if err != nil {
 		return nil, err
 	}
-	var model llm.Model
-	if p.name == "anthropic" {
+	if opts.PriceList == "" {
+		opts.PriceList, _, err = readPrices(getenv)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return p.open(name, opts)
+}
+
+// open builds a model from settings that configure has completed.
+func (p *preset) open(name string, opts *llm.ModelOptions) (model llm.Model, err error) {
+	if p.name == "anthropic" || (p.name == "bedrock" || p.name == "vertex") && isClaude(name) {
 		model, err = anthropic.New(name, opts)
 	} else {
 		model, err = openai.New(name, opts)
@@ -47,9 +55,11 @@ func EmbedderFromEnv(spec string, getenv func(string) string, opts *llm.ModelOpt
 		return nil, err
 	}
 	if p.noEmbeddings {
-		return nil, fmt.Errorf("provider: %s has no embedding models; use one such as openai:text-embedding-3-small, qwen:text-embedding-v4 or ollama:nomic-embed-text", p.name)
+		return nil, fmt.Errorf("provider: %s has no embedding models that Weft can call; "+
+			"use one such as openai:text-embedding-3-small, qwen:text-embedding-v4 or ollama:nomic-embed-text", p.name)
 	}
-	if opts, err = p.configure(name, getenv, opts); err != nil {
+	opts, err = p.configure(name, getenv, opts)
+	if err != nil {
 		return nil, err
 	}
 	embedder, err := openai.NewEmbedder(name, opts)
@@ -74,26 +84,40 @@ func parse(spec string) (*preset, string, error) {
 			return p, name, nil
 		}
 	}
-	return nil, "", fmt.Errorf("provider: unknown provider in %.80q; write provider:name, such as openai:gpt-4o-mini, with one of %s (for any other OpenAI-compatible server, use openai and set OPENAI_BASE_URL)",
-		spec, strings.Join(names, ", "))
+	return nil, "", fmt.Errorf("provider: unknown provider in %.80q; write provider:name, such as openai:%s, with one of %s "+
+		"(for any other OpenAI-compatible server, use openai and set OPENAI_BASE_URL)",
+		spec, gatewayModel, strings.Join(names, ", "))
 }
 
 // configure returns a copy of opts with the provider, its address and its key.
 func (p *preset) configure(model string, getenv func(string) string, opts *llm.ModelOptions) (*llm.ModelOptions, error) {
 	o := *cmp.Or(opts, new(llm.ModelOptions))
-	address, err := p.address(getenv, o.BaseURL)
+	address, err := p.address(getenv, o.BaseURL, model)
 	if err != nil {
 		return nil, fmt.Errorf("provider: %w", err)
 	}
-	if o.Provider, o.BaseURL = p.name, address; o.APIKey != "" {
+	o.Provider, o.BaseURL = p.name, address
+	if o.APIKey != "" {
 		o.KeyVar = ""
 		return &o, nil
 	}
-	keyVars, required := p.keyVars, p.needsKey(address) && len(o.Headers) == 0
-	if o.KeyVar != "" {
-		keyVars, required = []string{o.KeyVar}, true
+	keyVars, named := p.keyVars, o.KeyVar != ""
+	if named {
+		keyVars = []string{o.KeyVar}
 	}
-	if o.APIKey, o.KeyVar = firstSet(getenv, keyVars); o.APIKey == "" && required {
+	o.APIKey, o.KeyVar = firstSet(getenv, keyVars)
+	if o.APIKey != "" {
+		return &o, nil
+	}
+	required := named || p.needsKey(address) && len(o.Headers) == 0
+	if signer, ok := p.cloud.(signer); ok && !named {
+		if signer.credentials(getenv) != "" {
+			return &o, signer.sign(getenv, &o)
+		}
+		// A client of the caller's may sign requests itself.
+		o.KeyVar, required = signer.keyNames(), required && o.HTTPClient == nil
+	}
+	if required {
 		return nil, fmt.Errorf("provider: %w", missingKey{p.name + ":" + model, o.KeyVar})
 	}
 	return &o, nil

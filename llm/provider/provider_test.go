@@ -3,10 +3,15 @@ package provider_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/internal/driver/drivertest"
 	"github.com/weft/weft/llm/provider"
 )
@@ -53,6 +58,12 @@ func TestPresets(t *testing.T) {
 		{"ollama:qwen3:8b", "OLLAMA_API_KEY", "http://127.0.0.1:11434/v1" + chat},
 		{"vllm:m", "VLLM_API_KEY", "http://127.0.0.1:8000/v1" + chat},
 		{"llamacpp:m", "LLAMA_API_KEY", "http://127.0.0.1:8080/v1" + chat},
+		{"zhipu:m", "ZHIPU_API_KEY", "https://open.bigmodel.cn/api/paas/v4" + chat},
+		{"zai:m", "ZAI_API_KEY", "https://api.z.ai/api/paas/v4" + chat},
+		{"volcengine:m", "ARK_API_KEY", "https://ark.cn-beijing.volces.com/api/v3" + chat},
+		{"minimax:m", "MINIMAX_API_KEY", "https://api.minimax.io/v1" + chat},
+		{"minimax-cn:m", "MINIMAX_API_KEY", "https://api.minimaxi.com/v1" + chat},
+		{"xai:m", "XAI_API_KEY", "https://api.x.ai/v1/responses"},
 	} {
 		wire, info, err := refused(t, c.spec, c.keyVar+"=the-key", llm.ModelOptions{})
 		if r := wire.Request; r.URL.String() != c.url || !strings.Contains(fmt.Sprint(r.Header), "the-key") || info.String() != c.spec || wire.At("model") != info.Name {
@@ -137,6 +148,19 @@ func TestMistakesNameTheirFix(t *testing.T) {
 		{"deepseek", "", "deepseek:deepseek-"},
 		{"deepseek:m", "OPENAI_API_KEY=k", "set DEEPSEEK_API_KEY"},
 		{"openai:m", "OPENAI_BASE_URL=u:hunter2@host:8080", "OPENAI_BASE_URL is not an http"},
+		{"azure:m", "AZURE_OPENAI_API_KEY=hunter2", "set AZURE_OPENAI_ENDPOINT"},
+		{"azure:m", "AZURE_OPENAI_ENDPOINT=https://r.openai.azure.com", "set AZURE_OPENAI_API_KEY"},
+		{"bedrock:m", "AWS_BEARER_TOKEN_BEDROCK=hunter2", "set AWS_REGION"},
+		{"bedrock:m", "AWS_BEARER_TOKEN_BEDROCK=hunter2 AWS_REGION=h.invalid/", "set AWS_REGION"},
+		{"bedrock:m", "AWS_REGION=us-east-1", "AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID"},
+		{"bedrock:m", "AWS_REGION=us-east-1 AWS_ACCESS_KEY_ID=a", "set AWS_SECRET_ACCESS_KEY"},
+		{"vertex:m", "VERTEX_ACCESS_TOKEN=hunter2", "set GOOGLE_CLOUD_PROJECT"},
+		{"vertex:m", "GOOGLE_CLOUD_PROJECT=p GOOGLE_CLOUD_LOCATION=h.invalid/", "set GOOGLE_CLOUD_LOCATION"},
+		{"vertex:m", "GOOGLE_CLOUD_PROJECT=p", "set GOOGLE_APPLICATION_CREDENTIALS"},
+		{"vertex:m", "GOOGLE_CLOUD_PROJECT=p GOOGLE_APPLICATION_CREDENTIALS=missing.json", "cannot be read"},
+		{"vertex:m", "GOOGLE_CLOUD_PROJECT=p GOOGLE_APPLICATION_CREDENTIALS=vertex.go", "holds no credentials"},
+		{"vllm:m", "WEFT_PRICES=missing.txt", "check WEFT_PRICES"},
+		{"vllm:m", "WEFT_PRICES=vertex.go", "vertex.go, line 1: write a model"},
 		{"groq:m", "GROQ_API_KEY=hunter2。", "GROQ_API_KEY again"},
 	} {
 		model, err := provider.FromEnv(c.spec, env(c.settings), nil)
@@ -158,11 +182,22 @@ func TestDetect(t *testing.T) {
 		{"", false, "", ""},
 		{"", true, "ollama:qwen3", "Ollama is installed"},
 		{"OLLAMA_HOST=gpu", false, "ollama:qwen3", "OLLAMA_HOST is set"},
-		{"OLLAMA_HOST=gpu GOOGLE_API_KEY=k ANTHROPIC_API_KEY=k", true, "anthropic:claude-haiku-4-5", "ANTHROPIC_API_KEY is set"},
-		{"OPENAI_API_KEY=k OPENAI_BASE_URL=http://h.invalid/v1", false, "openai:gpt-4o-mini", "OPENAI_API_KEY is set"},
+		{"OLLAMA_HOST=gpu GOOGLE_API_KEY=k ANTHROPIC_API_KEY=k", true, "anthropic:claude-haiku-5-5", "ANTHROPIC_API_KEY is set"},
+		{"OPENAI_API_KEY=k OPENAI_BASE_URL=http://h.invalid/v1", false, "openai:gpt-6-luna", "OPENAI_API_KEY is set"},
 		{"OPENAI_API_KEY=k OPENAI_BASE_URL=https://api.moonshot.cn/v1", false, "openai:kimi-k2.6", "OPENAI_API_KEY is set"},
-		{"DASHSCOPE_API_KEY=k", false, "qwen:qwen-plus", "DASHSCOPE_API_KEY is set"},
-		{"DASHSCOPE_API_KEY=k LANG=zh_CN.UTF-8", false, "qwen-cn:qwen-plus", "DASHSCOPE_API_KEY is set and the locale or time zone is mainland China's"},
+		{"ZHIPU_API_KEY=k", true, "zhipu:glm-5.3-flash", "ZHIPU_API_KEY is set"},
+		{"ZAI_API_KEY=k", false, "zai:glm-5.3-flash", "ZAI_API_KEY is set"},
+		{"ARK_API_KEY=k", false, "volcengine:doubao-seed-2-1-lite-260915", "ARK_API_KEY is set"},
+		{"MINIMAX_API_KEY=k", false, "minimax:MiniMax-M3", "MINIMAX_API_KEY is set"},
+		{"XAI_API_KEY=k", false, "xai:grok-4.3", "XAI_API_KEY is set"},
+		{"XAI_API_KEY=k OLLAMA_HOST=gpu", false, "ollama:qwen3", "OLLAMA_HOST is set"},
+		{"AZURE_OPENAI_API_KEY=k AZURE_OPENAI_DEPLOYMENT=prod", false, "azure:prod", "AZURE_OPENAI_API_KEY is set"},
+		{"AWS_BEARER_TOKEN_BEDROCK=k", false, "bedrock:global.anthropic.claude-haiku-5-5", "AWS_BEARER_TOKEN_BEDROCK is set"},
+		{"AWS_ACCESS_KEY_ID=k AWS_REGION=us-east-1 GOOGLE_APPLICATION_CREDENTIALS=f", false, "", ""},
+		{"GOOGLE_APPLICATION_CREDENTIALS=f GOOGLE_CLOUD_PROJECT=p", false,
+			"vertex:gemini-3.5-flash-lite", "GOOGLE_APPLICATION_CREDENTIALS is set"},
+		{"DASHSCOPE_API_KEY=k", false, "qwen:qwen3.7-plus", "DASHSCOPE_API_KEY is set"},
+		{"DASHSCOPE_API_KEY=k LANG=zh_CN.UTF-8", false, "qwen-cn:qwen3.7-plus", "DASHSCOPE_API_KEY is set and the locale or time zone is mainland China's"},
 	} {
 		if spec, reason := provider.DetectFromEnv(env(c.settings), c.installed); spec != c.spec || reason != c.reason {
 			t.Errorf("%q picks %q because %q", c.settings, spec, reason)
@@ -170,14 +205,60 @@ func TestDetect(t *testing.T) {
 	}
 }
 
-func TestDefaultModelsHaveAPrice(t *testing.T) {
+func TestDefaultModelsHaveAPriceAndAFuture(t *testing.T) {
+	const accounts = "AZURE_OPENAI_ENDPOINT=https://h.invalid AWS_REGION=us-east-1 GOOGLE_CLOUD_PROJECT=p"
+	listed, _ := time.Parse(time.DateOnly, provider.PricesDate)
 	for _, s := range provider.ListFromEnv(env("")) {
-		if s.DefaultModel != "" && s.Name != "openrouter" {
-			if _, info, _ := refused(t, s.Name+":"+s.DefaultModel, "", llm.ModelOptions{APIKey: "key"}); info.Price == nil {
-				t.Errorf("%s has no price", info)
-			}
+		if s.DefaultModel == "" {
+			continue
+		}
+		if _, info, _ := refused(t, s.Name+":"+s.DefaultModel, accounts, llm.ModelOptions{APIKey: "key"}); info.Price == nil {
+			t.Errorf("%s has no price", info)
+		}
+		retires := catalog.List(nil).Lookup(s.DefaultModel, s.Name).Retires
+		if !retires.IsZero() && retires.Before(listed.AddDate(0, 6, 0)) {
+			t.Errorf("%s:%s retires on %v; choose another default", s.Name, s.DefaultModel, retires)
 		}
 	}
+}
+
+func TestAUsersPriceListComesFirst(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "prices.txt")
+	list := "openai:own input=3 output=4 max_output=777 efforts=high\nanthropic:claude-haiku-5-5 input=3 output=4\n"
+	if err := os.WriteFile(path, []byte(list), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	getenv := func(name string) string { return map[string]string{"WEFT_PRICES": path}[name] }
+	for spec, limit := range map[string]int{"openai:own": 777, "anthropic:claude-haiku-5-5": 128000} {
+		model, err := provider.FromEnv(spec, getenv, &llm.ModelOptions{BaseURL: "http://h.invalid"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if info := model.Info(); *info.Price != (llm.Price{Input: 3, Output: 4}) || info.MaxTokens != limit {
+			t.Errorf("got %+v at %+v", info, info.Price)
+		}
+	}
+	if text, err := provider.DescribePricesFromEnv(getenv); err != nil || !strings.HasPrefix(text, path+" (models: 2)") {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestAPriceChangesUnderARunningProgram(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, name := range []string{"openai", "anthropic"} {
+			tomorrow := time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly)
+			list := fmt.Sprintf("%s:m input=1 output=1\n%[1]s:m from=%s input=2 output=2", name, tomorrow)
+			model, err := provider.FromEnv(name+":m", env(""), &llm.ModelOptions{BaseURL: "http://h.invalid", PriceList: list})
+			if err != nil {
+				t.Fatal(err)
+			}
+			before := model.Info().Price.Input
+			time.Sleep(24 * time.Hour)
+			if after := model.Info().Price.Input; before != 1 || after != 2 {
+				t.Errorf("%s costs %v and then %v", name, before, after)
+			}
+		}
+	})
 }
 
 func TestEmbedder(t *testing.T) {

@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/llm/provider"
 	"github.com/weft/weft/tool/python"
 )
 
 // Finding is how one part of the configuration fares on this machine.
 type Finding struct {
-	// Kind is "model", "embedding", "tool" or "mcp".
+	// Kind is "model", "prices", "embedding", "tool" or "mcp".
 	Kind string
 	// Name is the part's name. For a model, [Runtime.Model] takes it.
 	Name string
@@ -43,12 +44,15 @@ func (rt *Runtime) Check(ctx context.Context) []Finding {
 		_, infos, err := rt.model(name)
 		var chain []string
 		for _, info := range infos {
-			if chain = append(chain, info.String()); info.Price == nil {
+			chain = append(chain, info.String())
+			if info.Price == nil {
 				chain[len(chain)-1] += " (price unknown)"
 			}
 		}
 		findings = append(findings, Finding{"model", name, strings.Join(chain, ", then "), err})
 	}
+	prices, err := provider.DescribePricesFromEnv(f.modelGetenv)
+	findings = append(findings, Finding{"prices", "list", prices, err})
 	if name := f.doc.Embedding; name != "" {
 		_, err := f.embedder()
 		findings = append(findings, Finding{"embedding", name, f.modelSpec(name).Model, err})

@@ -54,7 +54,7 @@ func (rt *Runtime) pickModel() (string, error) {
 }
 
 // Model returns a model with its retries and fallbacks, by its name in the file
-// or as provider:name. An empty name means the default model. It does no I/O.
+// or as provider:name. An empty name means the default model. It connects to nothing.
 func (rt *Runtime) Model(name string) (llm.Model, error) {
 	model, _, err := rt.model(name)
 	return model, err
@@ -66,7 +66,8 @@ func (rt *Runtime) model(name string) (_ llm.Model, infos []llm.Info, err error)
 		return absentModel{}, nil, nil
 	}
 	if name == "" {
-		if name, err = rt.defaultModel(); err != nil {
+		name, err = rt.defaultModel()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -113,7 +114,7 @@ func (f *File) newModel(name string) (llm.Model, error) {
 	if !strings.Contains(spec.Model, ":") {
 		return nil, fmt.Errorf("config: unknown model %s; %s", strictyaml.Quote(spec.Model), f.modelFix(spec.Model))
 	}
-	model, err := provider.FromEnv(spec.Model, f.Getenv, spec.options())
+	model, err := provider.FromEnv(spec.Model, f.modelGetenv, spec.options())
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +125,14 @@ func (f *File) newModel(name string) (llm.Model, error) {
 	return llm.WithPolicy(model, policy), nil
 }
 
+// modelGetenv is Getenv, with the file's price list where WEFT_PRICES names none.
+func (f *File) modelGetenv(name string) string {
+	if name == "WEFT_PRICES" {
+		return cmp.Or(f.Getenv(name), f.doc.Prices)
+	}
+	return f.Getenv(name)
+}
+
 // modelFix says what to write in place of a model's name that has no provider.
 func (f *File) modelFix(name string) string {
 	if near := strictyaml.Nearest(name, append(f.chatModels(), demoModel)); near != "" && near != name {
@@ -132,7 +141,7 @@ func (f *File) modelFix(name string) string {
 	if strings.Contains(name, "：") {
 		return "replace the full-width colon (：) with an ASCII one (:)"
 	}
-	fix := "write provider:name, such as openai:gpt-4o-mini or deepseek:deepseek-flash"
+	fix := "write provider:name, such as openai:gpt-6-luna or deepseek:deepseek-flash"
 	if names := f.chatModels(); len(names) > 0 {
 		fix += ", or one of " + strings.Join(names, ", ")
 	}
@@ -141,8 +150,9 @@ func (f *File) modelFix(name string) string {
 
 func (s modelSpec) options() *llm.ModelOptions {
 	opts := &llm.ModelOptions{
-		APIKey: s.APIKey, BaseURL: s.BaseURL, API: llm.API(s.API), Temperature: s.Temperature, MaxTokens: s.MaxTokens,
-		Reasoning: llm.Effort(s.Reasoning), NoCache: s.NoCache, Headers: s.Headers, ExtraBody: s.ExtraBody, StallTimeout: s.StallTimeout,
+		APIKey: s.APIKey, BaseURL: s.BaseURL, API: llm.API(s.API), Deployment: s.Deployment,
+		Temperature: s.Temperature, MaxTokens: s.MaxTokens, Reasoning: llm.Effort(s.Reasoning), NoCache: s.NoCache,
+		Headers: s.Headers, ExtraBody: s.ExtraBody, StallTimeout: s.StallTimeout,
 	}
 	if p := s.Price; p != nil {
 		opts.Price = &llm.Price{Input: p.Input, Output: p.Output, Cached: p.Cached, CacheWrite: p.CacheWrite}

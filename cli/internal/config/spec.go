@@ -10,6 +10,7 @@ type document struct {
 	Model        string                  `yaml:"model" doc:"The default model: provider:name, a name from models, or demo."`
 	Models       map[string]modelSpec    `yaml:"models" doc:"Models with their settings, under names of your choice."`
 	Embedding    string                  `yaml:"embedding" doc:"The model that lets long-term memory search by meaning: provider:name, or a name from models."`
+	Prices       string                  `yaml:"prices" is:"path" doc:"A file of prices and limits, which comes before the built-in list."`
 	Tools        toolsSpec               `yaml:"tools" doc:"Settings of the built-in tools."`
 	Endpoints    map[string]endpointSpec `yaml:"endpoints" doc:"Your own HTTP endpoints as tools, by the tool's name."`
 	MCPServers   map[string]mcpSpec      `yaml:"mcp_servers" doc:"MCP servers. Naming one in an agent's tools gives it the server's tools."`
@@ -23,6 +24,7 @@ type modelSpec struct {
 	APIKey            string            `yaml:"api_key" doc:"The key, usually as ${NAME}. The default is the provider's usual variable."`
 	BaseURL           string            `yaml:"base_url" doc:"Replaces the provider's address."`
 	API               string            `yaml:"api" enum:"chat,responses" doc:"Which of OpenAI's APIs to speak."`
+	Deployment        string            `yaml:"deployment" doc:"Sent in place of the model's name, such as a deployment at Azure."`
 	Temperature       *float64          `yaml:"temperature" is:"zero" doc:"Left out, the provider's default holds."`
 	MaxTokens         int               `yaml:"max_tokens" doc:"The most tokens of one reply. For a whole turn, see an agent's budget."`
 	Reasoning         string            `yaml:"reasoning" enum:"none,minimal,low,medium,high,xhigh,max" doc:"How much the model thinks."`

@@ -85,7 +85,8 @@ func New(c Config) (*Endpoint, error) {
 		e.address = strings.ReplaceAll(e.address, key, redacted)
 	}
 	if len(c.ExtraBody) > 0 {
-		if e.extra, err = jsonx.Marshal(c.ExtraBody); err != nil {
+		e.extra, err = jsonx.Marshal(c.ExtraBody)
+		if err != nil {
 			return nil, fmt.Errorf("the extra body cannot be written as JSON: %w", err)
 		}
 	}
@@ -97,7 +98,8 @@ func (e *Endpoint) setHeaders(c Config) error {
 	if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return fmt.Errorf("the API key holds a line break or a character outside ASCII; copy it into %s again", e.keyName)
 	}
-	if e.hasKey = key != ""; e.hasKey {
+	e.hasKey = key != ""
+	if e.hasKey {
 		if c.KeyHeader != "" {
 			e.header.Set(c.KeyHeader, key)
 		} else {

@@ -71,7 +71,8 @@ func Unpack(m llm.Message) []Part {
 		case p.Kind == PartCall && len(calls) > 0:
 			p.Call, calls = calls[0], calls[1:]
 		case p.Kind == PartThinking && sameReasoning:
-			if p.Text, reasoning = cut(reasoning, p.Len); p.Signature == "" {
+			p.Text, reasoning = cut(reasoning, p.Len)
+			if p.Signature == "" {
 				continue
 			}
 		case p.Kind != PartRedacted:
