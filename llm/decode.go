@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -17,11 +16,6 @@ import (
 // content may be a list of text and image blocks.
 func (m *Message) UnmarshalJSON(data []byte) error {
 	type plain Message
-	var own plain
-	if jsonx.Exactly(data, &own) && slices.Contains([]Role{RoleUser, RoleAssistant, RoleTool, RoleSystem}, own.Role) {
-		*m = Message(own)
-		return nil
-	}
 	var in struct {
 		plain
 		Type      string          `json:"type"`
@@ -60,9 +54,9 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 	}
 	out.IsError = out.IsError || in.Status == "error"
 	for _, c := range in.ToolCalls {
-		out.ToolCalls = append(out.ToolCalls, ToolCall{
-			ID: c.ID, Name: cmp.Or(c.Name, c.Function.Name), Arguments: cmp.Or(c.Arguments, c.Function.Arguments, string(c.Args)),
-		})
+		c.Name = cmp.Or(c.Name, c.Function.Name)
+		c.Arguments = cmp.Or(c.Arguments, c.Function.Arguments, string(c.Args))
+		out.ToolCalls = append(out.ToolCalls, c.ToolCall)
 	}
 	if err := out.readContent(in.Content); err != nil {
 		return err

@@ -7,46 +7,26 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strconv"
-	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // space is what JSON counts as white space.
 const space = " \t\r\n"
 
-type encoder struct {
-	buf bytes.Buffer
-	enc *json.Encoder
-}
-
-var encoders = sync.Pool{New: func() any {
-	e := new(encoder)
-	e.enc = json.NewEncoder(&e.buf)
-	e.enc.SetEscapeHTML(false)
-	return e
-}}
-
 // Marshal returns the compact JSON of v.
 func Marshal(v any) ([]byte, error) {
-	if n, ok := v.(int); ok { // a counter's write, in many a step
-		return strconv.AppendInt(make([]byte, 0, 8), int64(n), 10), nil
-	}
-	e := encoders.Get().(*encoder)
-	defer encoders.Put(e)
-	e.buf.Reset()
-	if err := e.enc.Encode(v); err != nil {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
 		return nil, err
 	}
-	return bytes.Clone(e.buf.Bytes()[:e.buf.Len()-1]), nil
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }
 
 // Unmarshal decodes data, which holds exactly one value, into v.
-func Unmarshal(data []byte, v any) error {
-	if quick(data, v, quickOptions) {
-		return nil
-	}
-	return decode(data, v, false)
-}
+func Unmarshal(data []byte, v any) error { return decode(data, v, false) }
 
 // UnmarshalStrict is Unmarshal, but refuses keys that v's structs lack.
 func UnmarshalStrict(data []byte, v any) error { return decode(data, v, true) }
@@ -78,33 +58,27 @@ func Convert(from, to any) error {
 	return Unmarshal(data, to)
 }
 
-// Deeper reports whether JSON is nested more than limit levels deep. It does not
-// check the syntax, so it can guard a decoder.
+// Deeper reports whether JSON is nested more than limit levels deep before its
+// first mistake. The limit is below 10,000.
 func Deeper(data []byte, limit int) bool {
-	if len(data) <= limit || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= limit {
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= limit {
 		return false
 	}
-	depth, quoted := 0, false
-	for i := 0; i < len(data) && depth <= limit; i++ {
-		switch b := data[i]; {
-		case b == '"':
-			quoted = !quoted
-		case quoted && b == '\\':
-			i++
-		case quoted:
-		case b == '[' || b == '{':
-			depth++
-		case b == ']' || b == '}':
-			depth--
+	// The options make it take all that encoding/json takes.
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for dec.StackDepth() <= limit {
+		if _, err := dec.ReadToken(); err != nil {
+			return false
 		}
 	}
-	return depth > limit
+	return true
 }
 
 // First returns the first byte of a JSON value, which tells its type, or 0.
 func First(data []byte) byte {
-	if data = bytes.TrimLeft(data, space); len(data) > 0 {
-		return data[0]
+	data = bytes.TrimLeft(data, space)
+	if len(data) == 0 {
+		return 0
 	}
-	return 0
+	return data[0]
 }

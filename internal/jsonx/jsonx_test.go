@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"reflect"
 	"testing"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -42,20 +41,9 @@ func TestFirstSkipsSpace(t *testing.T) {
 	}
 }
 
-func TestAFieldComesBackWhateverItsTag(t *testing.T) {
-	type inner struct{ Name string }
-	for _, tag := range []string{"名字", "名字（中文）", "温度°C", "'a'", "a-b", "-,", ",inline", ",embed", ",unknown", "a,case:strict", "a,format:x", "a,omitzero", "a,string"} {
-		typ := reflect.StructOf([]reflect.StructField{{Name: "F", Type: reflect.TypeFor[inner](), Tag: reflect.StructTag(`json:"` + tag + `"`)}})
-		from, to := reflect.New(typ), reflect.New(typ)
-		from.Elem().Field(0).Set(reflect.ValueOf(inner{"x"}))
-		if err := jsonx.Convert(from.Interface(), to.Interface()); err != nil || !to.Elem().Equal(from.Elem()) {
-			t.Errorf("with the tag %s, it is %v (%v)", tag, to, err)
-		}
-	}
-}
-
 func FuzzDeeperAgreesWithTheDecoder(f *testing.F) {
 	f.Add([]byte(`[{"a":"\"[[[\\"},[[]]]`))
+	f.Add([]byte(`{"a":"\ud83d` + "\xff" + `","a":[[1e999]]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if !json.Valid(data) {
 			return

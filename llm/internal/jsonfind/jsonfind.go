@@ -2,14 +2,22 @@
 package jsonfind
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/weft/weft/internal/jsonx"
 )
 
 const (
-	fence = "```"
-	bom   = "\uFEFF"
+	fence    = "```"
+	bom      = "\uFEFF"
+	space    = " \t\r\n"
+	maxDepth = 200
 )
 
 // thinkTags are the pairs of tags between which models think aloud.
@@ -93,29 +101,74 @@ func (f *finder) bracket() {
 		f.pos++
 		return
 	}
-	s := scanner{text: rest}
+	value, length := enclosed(rest)
+	err := json.NewDecoder(strings.NewReader(value)).Decode(new(json.RawMessage))
 	switch {
-	case s.value():
-		p := place(before, rest[0], rest[s.pos:])
-		f.found[p] = append(f.found[p], s.repaired())
-		f.pos += s.pos
-	case s.pos == len(rest): // cut off
-		f.pos = len(f.text)
-	case s.depth == 1 && rest[s.pos] == ')': // an interval, such as [0, 1)
-		f.pos += s.pos
+	case err == nil && !jsonx.Deeper([]byte(value), maxDepth):
+		p := place(before, rest[0], rest[length:])
+		f.found[p] = append(f.found[p], value)
+	case errors.Is(err, io.ErrUnexpectedEOF): // cut off
 	default:
 		// A draft that was abandoned may seem to run on past the end of the
 		// thinking. Going back to the last tag only keeps the time linear.
-		broken := rest[:s.skipBroken()]
 		last := -1
 		for _, tag := range thinkTags {
-			last = max(last, strings.LastIndex(broken, tag.close))
+			last = max(last, strings.LastIndex(rest[:length], tag.close))
 		}
-		if last < 0 {
-			last = len(broken)
+		if last >= 0 {
+			length = last
 		}
-		f.pos += last
 	}
+	f.pos += length
+}
+
+// enclosed returns what the bracket at the start of text encloses, repaired, and
+// its length in text. It ends where the brackets balance, at a code fence, at
+// the end of an interval such as [0, 1), or with the text.
+func enclosed(text string) (value string, length int) {
+	var out strings.Builder
+	depth, quoted, escaped, parenthesis := 0, false, false, false
+	for i := range len(text) {
+		c := text[i]
+		switch {
+		case escaped:
+			escaped = false
+		case quoted && c == '\n':
+			out.WriteString(`\n`)
+			continue
+		case quoted && c < ' ':
+			fmt.Fprintf(&out, `\u%04x`, c)
+			continue
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			escaped = c == '\\'
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		case c == ',' && isTrailing(text[:i], text[i+1:]):
+			continue
+		case c == '(':
+			parenthesis = true
+		case c == ')' && depth == 1 && !parenthesis:
+			depth = 0
+		case strings.HasPrefix(text[i:], fence):
+			return out.String() + fence, i
+		}
+		out.WriteByte(c)
+		if depth == 0 {
+			return out.String(), i + 1
+		}
+	}
+	return out.String(), len(text)
+}
+
+// isTrailing reports whether a comma stands between a last element and its closing bracket.
+func isTrailing(before, after string) bool {
+	before, after = strings.TrimRight(before, space), strings.TrimLeft(after, space)
+	closes := strings.HasPrefix(after, "]") || strings.HasPrefix(after, "}")
+	return closes && !strings.ContainsAny(before[len(before)-1:], "[{")
 }
 
 // opensValue reports whether the bracket that rest starts with is meant to
