@@ -32,7 +32,8 @@ func extract(d *document) (title, text string, err error) {
 	}
 	switch {
 	case strings.Contains(kind, "html"):
-		if title, text, err = readable(decode(d.body, d.contentType), d.url); err != nil {
+		title, text, err = readable(decode(d.body, d.contentType), d.url)
+		if err != nil {
 			return "", "", err
 		}
 	case strings.HasPrefix(kind, "text/"), strings.HasSuffix(kind, "json"), strings.HasSuffix(kind, "xml"),
@@ -41,7 +42,8 @@ func extract(d *document) (title, text string, err error) {
 	default:
 		return "", "", fmt.Errorf("the url holds %.60q, which is neither a web page nor text; look for an HTML version", kind)
 	}
-	if text = clean(text); text == "" {
+	text = clean(text)
+	if text == "" {
 		return "", "", errors.New("the page has no text, perhaps because it needs JavaScript; try another source")
 	}
 	return prose.OneLine(title, prose.MaxTitle), text, nil
@@ -62,7 +64,8 @@ func readable(source string, address *url.URL) (title, text string, err error) {
 	page.Find("script, style, noscript, template, svg, iframe, select, title, [hidden]").Remove()
 	if weight(root, 0) <= maxWeight {
 		if article, err := readability.FromDocument(root, address); err == nil && article.Node != nil {
-			if text = render.InnerText(article.Node); len(text) >= minArticle {
+			text = render.InnerText(article.Node)
+			if len(text) >= minArticle {
 				return title, text, nil
 			}
 		}

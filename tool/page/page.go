@@ -62,7 +62,8 @@ func New(opts *Options) (*tool.Tool, error) {
 	}
 	r.PartSize = max(cmp.Or(r.PartSize, 12_000), utf8.UTFMax)
 	var err error
-	if r.client, err = netguard.Client(&netguard.Options{Allow: r.Allow, Proxy: r.Proxy, TrustProxy: r.TrustProxy}); err != nil {
+	r.client, err = netguard.Client(&netguard.Options{Allow: r.Allow, Proxy: r.Proxy, TrustProxy: r.TrustProxy})
+	if err != nil {
 		return nil, fmt.Errorf("page: %w", err)
 	}
 	t := tool.New("read_page", "Read the text of a web page. A long page comes in parts.", func(ctx context.Context, args arguments) (string, error) {
@@ -112,7 +113,8 @@ func (r *reader) read(ctx context.Context, args arguments) (string, error) {
 }
 
 func parseURL(raw string) (*url.URL, error) {
-	if raw = strings.TrimSpace(raw); !strings.Contains(raw, "://") {
+	raw = strings.TrimSpace(raw)
+	if !strings.Contains(raw, "://") {
 		raw = "https://" + raw
 	}
 	u, err := remote.ParseURL(raw)
@@ -164,7 +166,8 @@ func (r *reader) download(ctx context.Context, target *url.URL) (*document, erro
 	if coding := resp.Header.Get("Content-Encoding"); coding == "br" || coding == "zstd" || coding == "deflate" {
 		return nil, fmt.Errorf("%s sent the page compressed with %s, which was not asked for; try another source", d.url.Host, coding)
 	}
-	if d.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1)); err != nil {
+	d.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	if err != nil {
 		return nil, unreachable(target, err)
 	}
 	if len(d.body) > maxBody {
@@ -176,7 +179,8 @@ func (r *reader) download(ctx context.Context, target *url.URL) (*document, erro
 // unreachable does not wrap a network error, so that the download's own
 // time-out cannot pass for that of the caller's context.
 func unreachable(target *url.URL, err error) error {
-	if err = remote.Cause(err); errors.Is(err, netguard.ErrRefused) {
+	err = remote.Cause(err)
+	if errors.Is(err, netguard.ErrRefused) {
 		return err
 	}
 	return fmt.Errorf("cannot read from %s: %s; check the url, the network and HTTPS_PROXY", target.Host, err.Error())

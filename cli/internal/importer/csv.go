@@ -40,14 +40,7 @@ var rounded = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+\d+$`)
 // ReadOwners reads a table of threads and their owners, as spreadsheets save
 // it. Without a header it has those two columns, in that order.
 func ReadOwners(r io.Reader) (map[string]string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxOwnersBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxOwnersBytes {
-		return nil, fmt.Errorf("it has more than %d MiB; split it, and import with each part", maxOwnersBytes>>20)
-	}
-	text, err := textfile.Decode(data)
+	text, err := textfile.Read(r, maxOwnersBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +58,8 @@ func ReadOwners(r io.Reader) (map[string]string, error) {
 		case line <= layout.header:
 			continue
 		case len(cells) > layout.width:
-			return nil, fmt.Errorf("line %d has %d columns, not %d; head the columns thread and owner, and quote a value that holds a separator", line, len(cells), layout.width)
+			return nil, fmt.Errorf("line %d has %d columns, not %d; "+
+				"head the columns thread and owner, and quote a value that holds a separator", line, len(cells), layout.width)
 		case len(cells) <= max(layout.thread, layout.owner):
 			continue
 		}
@@ -74,13 +68,15 @@ func ReadOwners(r io.Reader) (map[string]string, error) {
 			continue
 		}
 		if rounded.MatchString(owner) {
-			return nil, fmt.Errorf("line %d has the owner %.40s, a long id that a spreadsheet has rounded; export the table again, with that column as text", line, owner)
+			return nil, fmt.Errorf("line %d has the owner %.40s, a long id that a spreadsheet has rounded; "+
+				"export the table again, with that column as text", line, owner)
 		}
 		if err := store.ValidateOwner(owner); err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 		if other := owners[thread]; other != "" && other != owner {
-			return nil, fmt.Errorf("line %d gives the thread %.60q to %q, and an earlier one to %q; keep one of them", line, thread, owner, other)
+			return nil, fmt.Errorf("line %d gives the thread %.60q to %q, and an earlier one to %q; keep one of them",
+				line, thread, owner, other)
 		}
 		owners[thread] = owner
 	}
