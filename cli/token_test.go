@@ -9,7 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/server/auth"
@@ -44,22 +45,22 @@ func TestTokenPrintsOnlyAToken(t *testing.T) {
 		files     map[string]string
 		env, key  string
 		args      string
-		want      jwt.MapClaims
+		want      map[string]any
 		seconds   float64
 		wantsNote bool
 	}{
-		"by default": {env: tokenSecret, key: tokenSecret, want: jwt.MapClaims{"sub": "alice"}, seconds: day},
+		"by default": {env: tokenSecret, key: tokenSecret, want: map[string]any{"sub": "alice"}, seconds: day},
 		"with roles": {
 			env: tokenSecret, key: tokenSecret, args: "--role developer --role a,b --ttl 30d",
-			want: jwt.MapClaims{"sub": "alice", "roles": []any{"developer", "a", "b"}}, seconds: 30 * day,
+			want: map[string]any{"sub": "alice", "roles": []any{"developer", "a", "b"}}, seconds: 30 * day,
 		},
 		"with a short secret in .env": {
 			files: map[string]string{".env": "WEFT_JWT_SECRET=short"}, key: "short", args: "--ttl 0",
-			want: jwt.MapClaims{"sub": "alice"}, wantsNote: true,
+			want: map[string]any{"sub": "alice"}, wantsNote: true,
 		},
 		"as configured": {
 			files: map[string]string{"weft.yaml": "server:\n  auth: {jwt_secret: '" + tokenSecret + "', owner_claim: user_id, issuer: login, audience: weft}"},
-			key:   tokenSecret, want: jwt.MapClaims{"user_id": "alice", "iss": "login", "aud": "weft"}, seconds: day,
+			key:   tokenSecret, want: map[string]any{"user_id": "alice", "iss": "login", "aud": "weft"}, seconds: day,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -73,9 +74,14 @@ func TestTokenPrintsOnlyAToken(t *testing.T) {
 				if c.want["iat"] = now; c.seconds > 0 {
 					c.want["exp"] = now + c.seconds
 				}
-				token, err := jwt.Parse(strings.TrimSuffix(stdout, "\n"), func(*jwt.Token) (any, error) { return []byte(c.key), nil })
-				if err != nil || !reflect.DeepEqual(token.Claims, c.want) {
-					t.Errorf("got %+v and %v, want %v", token, err, c.want)
+				token, err := jwt.ParseSigned(strings.TrimSuffix(stdout, "\n"), []jose.SignatureAlgorithm{jose.HS256})
+				if err != nil {
+					t.Fatal(err)
+				}
+				var got map[string]any
+				key := c.key + strings.Repeat("\x00", 32-len(c.key)) // as HMAC pads it
+				if err := token.Claims([]byte(key), &got); err != nil || !reflect.DeepEqual(got, c.want) {
+					t.Errorf("got %v and %v, want %v", got, err, c.want)
 				}
 			})
 		})

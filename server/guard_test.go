@@ -1,30 +1,35 @@
 package server
 
 import (
+	"encoding/base64"
 	"errors"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
 
+	"github.com/weft/weft/internal/oidctest"
 	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/store"
 )
 
 func TestEveryRouteRefusesABadToken(t *testing.T) {
 	s := newSite(t)
-	sign := func(method jwt.SigningMethod, key any, life time.Duration) string {
-		return must(jwt.NewWithClaims(method, jwt.MapClaims{"sub": "alice", "role": "developer", "exp": time.Now().Add(life).Unix()}).SignedString(key))
+	sign := func(secret string, life time.Duration) string {
+		claims := oidctest.Claims{"sub": "alice", "role": "developer", "exp": time.Now().Add(life).Unix()}
+		return oidctest.Sign(t, jose.HS256, []byte(secret), claims)
 	}
+	payload := strings.Split(sign(siteAuth.JWTSecret, time.Hour), ".")[1]
+	unsigned := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + payload + "."
 	bearing := func(token string) visitor { return s.anonymous().with("Authorization", "Bearer "+token) }
-	bearing(sign(jwt.SigningMethodHS256, []byte(siteAuth.JWTSecret), time.Hour)).get("/me").has("owner", "alice", "roles", "[developer]")
+	bearing(sign(siteAuth.JWTSecret, time.Hour)).get("/me").has("owner", "alice", "roles", "[developer]")
 	for _, token := range []string{
 		"",
-		sign(jwt.SigningMethodHS256, []byte(siteAuth.JWTSecret), -time.Hour),
-		sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, time.Hour),
-		sign(jwt.SigningMethodHS256, []byte("another-secret-of-thirty-two-bytes"), time.Hour),
+		sign(siteAuth.JWTSecret, -time.Hour),
+		unsigned,
+		sign("another-secret-of-thirty-two-bytes", time.Hour),
 	} {
 		for _, r := range routes() {
 			if r.traits&public != 0 {

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/weft/weft/internal/oidctest"
 )
@@ -82,8 +83,9 @@ func TestAUserSignsInThroughTheForm(t *testing.T) {
 		"access_token": {"sub": "alice", "role": "developer", "aud": "api", "nonce": nil},
 	} {
 		token, _ := answer[name].(string)
-		claims := jwt.MapClaims{}
-		if _, _, err := jwt.NewParser().ParseUnverified(token, claims); err != nil {
+		var claims oidctest.Claims
+		parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.RS256})
+		if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
 			t.Fatalf("%v: %v", answer, err)
 		}
 		for claim, value := range want {

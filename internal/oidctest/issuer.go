@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4/jwt"
 )
 
 // The paths of an issuer's endpoints.
@@ -85,20 +85,28 @@ func Start(t testing.TB, cfg Config) *Issuer {
 // claims replace the usual ones, and a nil one removes it.
 func (i *Issuer) Token(user string, extra Claims) string {
 	now := time.Now()
-	claims := jwt.MapClaims{"iss": i.URL, "aud": i.Audience, "sub": user, "iat": now.Unix(), "exp": now.Add(time.Hour).Unix()}
+	claims := Claims{"iss": i.URL, "aud": i.Audience, "sub": user, "iat": now.Unix(), "exp": now.Add(time.Hour).Unix()}
 	maps.Copy(claims, i.Users[user])
 	maps.Copy(claims, extra)
 	maps.DeleteFunc(claims, func(_ string, value any) bool { return value == nil })
 
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	token := jwt.NewWithClaims(jwt.SigningMethodRS256, claims)
-	token.Header["kid"] = i.keyID
-	signed, err := token.SignedString(i.key)
+	return Sign(i.t, jose.RS256, jose.JSONWebKey{Key: i.key, KeyID: i.keyID}, claims)
+}
+
+// Sign returns a JWT with exactly these claims.
+func Sign(t testing.TB, algorithm jose.SignatureAlgorithm, key any, claims Claims) string {
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {
-		i.t.Errorf("oidctest: signing a token: %v", err)
+		t.Errorf("oidctest: making a signer: %v", err)
+		return ""
 	}
-	return signed
+	token, err := jwt.Signed(signer).Claims(claims).Serialize()
+	if err != nil {
+		t.Errorf("oidctest: signing a token: %v", err)
+	}
+	return token
 }
 
 // Rotate replaces the signing key, and withdraws the old one.

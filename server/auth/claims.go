@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store"
 )
 
@@ -42,6 +43,9 @@ func (n claimNames) identity(claims map[string]any) (Identity, error) {
 	id := Identity{Owner: owner}
 	for _, name := range n.roles {
 		for _, item := range asList(lookup(claims, name)) {
+			if object, ok := item.(map[string]any); ok && enabled(object) {
+				item = object["name"]
+			}
 			// A string is never split: "former developer" must not grant "developer".
 			if role, _ := asName(item); role != "" {
 				id.Roles = append(id.Roles, role)
@@ -61,17 +65,32 @@ func (n claimNames) identity(claims map[string]any) (Identity, error) {
 	return id, nil
 }
 
+// enabled is false for a role or permission that Casdoor has switched off.
+func enabled(object map[string]any) bool { return object["isEnabled"] != false }
+
 // lookup returns the claim with the whole name, or else follows the name's dots
-// into objects, whose own names may hold dots. It returns nil if there is none.
-func lookup(claims map[string]any, name string) any {
-	if value, ok := claims[name]; ok {
+// into objects, whose own names may hold dots. In a list it looks in every
+// object, and returns a list. It returns nil if there is none.
+func lookup(within any, name string) any {
+	if list, ok := within.([]any); ok {
+		var values []any
+		for _, item := range list {
+			object, _ := item.(map[string]any)
+			if value := lookup(object, name); value != nil && enabled(object) {
+				values = append(values, asList(value)...)
+			}
+		}
+		if values != nil {
+			return values
+		}
+	}
+	claims, _ := within.(map[string]any)
+	if value, ok := claims[name]; ok || claims == nil {
 		return value
 	}
 	for dot := strings.LastIndexByte(name, '.'); dot >= 0; dot = strings.LastIndexByte(name[:dot], '.') {
-		if inner, ok := claims[name[:dot]].(map[string]any); ok {
-			if value := lookup(inner, name[dot+1:]); value != nil {
-				return value
-			}
+		if value := lookup(claims[name[:dot]], name[dot+1:]); value != nil {
+			return value
 		}
 	}
 	return nil
@@ -102,11 +121,8 @@ func asText(value any) string {
 	if text, ok := value.(string); ok {
 		return text
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
-	return strings.TrimSuffix(text.String(), "\n")
+	text, _ := jsonx.Marshal(value) // it was decoded from JSON
+	return string(text)
 }
 
 // checkOwner returns the end of a sentence about owner, which does not quote it.

@@ -24,15 +24,16 @@ type Config struct {
 	// JWTPublicKey nor JWKSURL gives its keys, OpenID Connect discovery finds
 	// them, which needs Audience.
 	Issuer string
-	// Audience, if set, must be among the aud of every JWT.
+	// Audience, if set, must be among the aud of every JWT. Without it, a JWT
+	// that has an aud is refused.
 	Audience string
 
 	// OwnerClaim names the claim that is the owner, a string or a whole number.
 	// The default is "sub". Here and below, dots lead into nested objects unless
 	// a claim has the whole name.
 	OwnerClaim string
-	// RolesClaim names a claim that is a list of roles, or one role. The default
-	// is both "roles" and "role".
+	// RolesClaim names a claim that is a list of roles, or one role, each a
+	// string or an object with a name. The default is both "roles" and "role".
 	RolesClaim string
 	// Claims names the claims for [Identity.Claims]. One that is not a string is
 	// given as JSON.

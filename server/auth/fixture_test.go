@@ -2,6 +2,11 @@ package auth_test
 
 import (
 	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
@@ -10,8 +15,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/server/auth"
@@ -33,7 +36,33 @@ func segment(text string) string { return base64.RawURLEncoding.EncodeToString([
 // signRaw signs a header and claims exactly as they are written.
 func signRaw(algorithm string, key any, header, claims string) string {
 	text := segment(header) + "." + segment(claims)
-	return text + "." + segment(string(expect.Must(jwt.GetSigningMethod(algorithm).Sign(text, key))))
+	return text + "." + segment(string(signature(algorithm, key, []byte(text))))
+}
+
+// signature follows RFC 7518 without the library that verifies it.
+func signature(algorithm string, key any, text []byte) []byte {
+	if key, ok := key.(ed25519.PrivateKey); ok {
+		return ed25519.Sign(key, text)
+	}
+	hash := map[string]crypto.Hash{"256": crypto.SHA256, "384": crypto.SHA384, "512": crypto.SHA512}[algorithm[2:]]
+	digest := hash.New()
+	if secret, ok := key.([]byte); ok {
+		digest = hmac.New(hash.New, secret)
+	}
+	digest.Write(text)
+	sum := digest.Sum(nil)
+	switch key := key.(type) {
+	case *rsa.PrivateKey:
+		if algorithm[0] == 'P' {
+			return expect.Must(rsa.SignPSS(rand.Reader, key, hash, sum, &rsa.PSSOptions{SaltLength: hash.Size()}))
+		}
+		return expect.Must(rsa.SignPKCS1v15(nil, key, hash, sum))
+	case *ecdsa.PrivateKey:
+		r, s, err := ecdsa.Sign(rand.Reader, key, sum)
+		size := (key.Params().BitSize + 7) / 8
+		return append(expect.Must(r, err).FillBytes(make([]byte, size)), s.FillBytes(make([]byte, size))...)
+	}
+	return sum
 }
 
 func sign(algorithm string, key any, claims string) string {

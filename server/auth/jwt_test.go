@@ -44,7 +44,7 @@ func TestBadTokensAreRefusedWithTheirCause(t *testing.T) {
 		"none":            {segment(`{"alg":"none"}`) + "." + parts[1] + ".", "unsigned"},
 		"nOnE":            {segment(`{"alg":"nOnE"}`) + "." + parts[1] + ".", "unsigned"},
 		"no algorithm":    {signRaw("HS256", []byte(secret), `{}`, alice), "no known algorithm"},
-		"null header":     {signRaw("HS256", []byte(secret), `null`, alice), "no known algorithm"},
+		"null header":     {signRaw("HS256", []byte(secret), `null`, alice), "well-formed"},
 		"HS512":           {sign("HS512", []byte(secret), alice), "HS512; this server takes HS256"},
 		"an extension":    {signRaw("HS256", []byte(secret), `{"alg":"HS256","crit":["b64"]}`, alice), "crit"},
 		"two parts":       {parts[0] + "." + parts[1], "well-formed"},

@@ -46,13 +46,13 @@ func (s keyState) check(t parsedToken) error {
 		return err
 	}
 	for _, k := range s.keys {
-		if t.keyID != "" && k.id != "" && k.id != t.keyID {
+		if t.KeyID != "" && k.id != "" && k.id != t.KeyID {
 			continue
 		}
 		if k.signed(t) {
 			return nil
 		}
-		if t.keyID != "" && k.id == t.keyID {
+		if t.KeyID != "" && k.id == t.KeyID {
 			err = errSignature
 		}
 	}

@@ -56,10 +56,11 @@ func (s keySource) fetch(ctx context.Context) ([]key, error) {
 	defer cancel()
 	address := s.url
 	if address == "" {
-		var err error
-		if address, err = s.discover(ctx); err != nil {
+		discovered, err := s.discover(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("reading the issuer's discovery document: %w", err)
 		}
+		address = discovered
 	}
 	document, err := s.get(ctx, address)
 	if err != nil {
@@ -144,11 +145,11 @@ func parseKeySet(document []byte) ([]key, error) {
 			continue
 		}
 		// Ed25519 is the newer name for EdDSA on this curve.
-		if only := jwk.Algorithm; only != "" && only != "Ed25519" {
+		if only := algorithm(jwk.Algorithm); only != "" && only != "Ed25519" {
 			if !slices.Contains(k.algorithms, only) {
 				continue
 			}
-			k.algorithms = []string{only}
+			k.algorithms = []algorithm{only}
 		}
 		k.id = jwk.KeyID
 		keys = append(keys, k)

@@ -11,13 +11,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
 )
 
+type algorithm = jose.SignatureAlgorithm
+
 var (
-	rsaAlgorithms    = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512"}
-	curveAlgorithms  = map[string]string{"P-256": "ES256", "P-384": "ES384", "P-521": "ES512"}
-	publicAlgorithms = slices.Concat(rsaAlgorithms, []string{"ES256", "ES384", "ES512", "EdDSA"})
+	secretAlgorithms = []algorithm{jose.HS256, jose.HS384, jose.HS512}
+	rsaAlgorithms    = []algorithm{jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512}
+	curveAlgorithms  = map[string]algorithm{"P-256": jose.ES256, "P-384": jose.ES384, "P-521": jose.ES512}
+	publicAlgorithms = slices.Concat(rsaAlgorithms, []algorithm{jose.ES256, jose.ES384, jose.ES512, jose.EdDSA})
 )
 
 // key verifies signatures of its own algorithms only, so that a token cannot
@@ -25,11 +28,15 @@ var (
 type key struct {
 	id         string
 	material   any
-	algorithms []string
+	algorithms []algorithm
 }
 
 func (k key) signed(t parsedToken) bool {
-	return slices.Contains(k.algorithms, t.algorithm) && jwt.GetSigningMethod(t.algorithm).Verify(t.text, t.signature, k.material) == nil
+	if !slices.Contains(k.algorithms, algorithm(t.Algorithm)) {
+		return false
+	}
+	_, err := t.signed.Verify(k.material)
+	return err == nil
 }
 
 func newPublicKey(material any) (key, error) {
@@ -40,27 +47,23 @@ func newPublicKey(material any) (key, error) {
 		}
 		return key{material: k, algorithms: rsaAlgorithms}, nil
 	case *ecdsa.PublicKey:
-		if algorithm, ok := curveAlgorithms[k.Params().Name]; ok {
-			return key{material: k, algorithms: []string{algorithm}}, nil
+		if only, ok := curveAlgorithms[k.Params().Name]; ok {
+			return key{material: k, algorithms: []algorithm{only}}, nil
 		}
 	case ed25519.PublicKey:
-		return key{material: k, algorithms: []string{"EdDSA"}}, nil
+		return key{material: k, algorithms: []algorithm{jose.EdDSA}}, nil
 	}
 	return key{}, errors.New("no JWT is signed with this kind of key; use RSA, ECDSA (P-256, P-384, P-521) or Ed25519")
 }
 
 // parsePEM reads every block of text, which may be indented.
 func parsePEM(text string) ([]key, error) {
-	var rest []byte
+	var trimmed []byte
 	for line := range strings.Lines(text) {
-		rest = append(append(rest, strings.Trim(line, "\ufeff \t\r\n")...), '\n')
+		trimmed = append(append(trimmed, strings.Trim(line, "\ufeff \t\r\n")...), '\n')
 	}
 	var keys []key
-	for {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			break
-		}
+	for block, rest := pem.Decode(trimmed); block != nil; block, rest = pem.Decode(rest) {
 		material, err := parseBlock(block)
 		if err != nil {
 			return nil, err
@@ -86,7 +89,8 @@ func parseBlock(block *pem.Block) (material any, err error) {
 		material, err = x509.ParsePKCS1PublicKey(block.Bytes)
 	case block.Type == "CERTIFICATE":
 		var certificate *x509.Certificate
-		if certificate, err = x509.ParseCertificate(block.Bytes); err == nil {
+		certificate, err = x509.ParseCertificate(block.Bytes)
+		if err == nil {
 			material = certificate.PublicKey
 		}
 	default:

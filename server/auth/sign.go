@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
 )
 
 // Sign returns an HS256 JWT for id that [New] accepts under the same cfg, which
@@ -19,14 +20,15 @@ func Sign(cfg Config, id Identity, ttl time.Duration) (string, error) {
 	case ttl < 0:
 		return "", fmt.Errorf("auth: a token cannot last %v; give a positive time, or 0 for no expiry", ttl)
 	}
-	if err := checkSecret(cfg.JWTSecret); err != nil {
+	secret, err := secretKey(cfg.JWTSecret)
+	if err != nil {
 		return "", err
 	}
 	if err := checkJWTOwner(id.Owner); err != nil {
 		return "", fmt.Errorf("auth: the token's owner %w", err)
 	}
 	names, now := newClaimNames(cfg), time.Now()
-	claims := jwt.MapClaims{"iat": now.Unix()}
+	claims := map[string]any{"iat": now.Unix()}
 	for name, value := range id.Claims {
 		if name == "exp" || name == "nbf" || slices.Contains(names.roles, name) {
 			return "", fmt.Errorf("auth: the claim %q would change the token's lifetime or roles; take it out of Identity.Claims", name)
@@ -46,7 +48,11 @@ func Sign(cfg Config, id Identity, ttl time.Duration) (string, error) {
 	if cfg.Audience != "" {
 		claims["aud"] = cfg.Audience
 	}
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(cfg.JWTSecret))
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.HS256, Key: secret}, new(jose.SignerOptions).WithType("JWT"))
+	if err != nil {
+		return "", fmt.Errorf("auth: signing the token: %w", err)
+	}
+	token, err := jwt.Signed(signer).Claims(claims).Serialize()
 	if err != nil {
 		return "", fmt.Errorf("auth: signing the token: %w", err)
 	}

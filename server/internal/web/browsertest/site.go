@@ -24,7 +24,6 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/weft/weft/server"
 	"github.com/weft/weft/server/auth"
@@ -126,8 +125,7 @@ func (s *Site) launch(program string) {
 
 // Token returns a token that the default Auth takes.
 func (s *Site) Token(owner string, roles ...string) string {
-	claims := jwt.MapClaims{"sub": owner, "roles": append([]string{}, roles...), "exp": time.Now().Add(time.Hour).Unix()}
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
+	token, err := auth.Sign(auth.Config{JWTSecret: secret}, auth.Identity{Owner: owner, Roles: roles}, time.Hour)
 	must(s.t, err)
 	return token
 }
