@@ -40,7 +40,8 @@ func (c *cache) get(ctx context.Context, dir string, fsys fs.FS) (*index, error)
 		return nil, ctx.Err()
 	}
 	if s.index == nil || !s.index.current(fsys, now) {
-		if s.index, err = build(ctx, fsys, now); err != nil {
+		s.index, err = build(ctx, fsys, now)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -59,7 +60,8 @@ func (c *cache) use(dir string, bytes int64) *slot {
 	c.slots = slices.Insert(c.slots, 0, s)
 	var total int64
 	for i, kept := range c.slots {
-		if total += kept.bytes; total > maxCachedBytes || i == maxCachedFolders {
+		total += kept.bytes
+		if total > maxCachedBytes || i == maxCachedFolders {
 			c.slots = slices.Delete(c.slots, i, len(c.slots))
 			break
 		}

@@ -90,7 +90,8 @@ func (l *library) search(ctx context.Context, query string) (tool.Result, error)
 	}
 	results := []search.Result{}
 	for _, hit := range idx.terms.Search(query) {
-		if results = append(results, idx.passages[hit.Doc]); len(results) >= cmp.Or(l.opts.MaxResults, 5) {
+		results = append(results, idx.passages[hit.Doc])
+		if len(results) >= cmp.Or(l.opts.MaxResults, 5) {
 			break
 		}
 	}

@@ -102,10 +102,12 @@ func (e *endpoint) prepare() (err error) {
 	case cfg.MaxResponse < 0:
 		return errors.New("the response limit is negative; give a positive one, or zero for the default")
 	}
-	if e.url, err = parseTemplate(cfg.URL); err != nil {
+	e.url, err = parseTemplate(cfg.URL)
+	if err != nil {
 		return err
 	}
-	if e.header, err = remote.Header(cfg.Headers); err != nil {
+	e.header, err = remote.Header(cfg.Headers)
+	if err != nil {
 		return err
 	}
 	if cfg.OwnerHeader != "" {

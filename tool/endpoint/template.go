@@ -43,7 +43,8 @@ func parseTemplate(text string) (*template, error) {
 		return nil, errors.New("the URL has a misplaced brace; write a {placeholder} only in the path or as a parameter's value")
 	}
 	var err error
-	if t.fixed, err = remote.ParseURL(bare); err != nil {
+	t.fixed, err = remote.ParseURL(bare)
+	if err != nil {
 		return nil, err
 	}
 	t.path, t.query = escapeLiteral(t.path), escapeLiteral(t.query)

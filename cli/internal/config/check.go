@@ -43,8 +43,9 @@ func (c *checker) fail(path, format string, args ...any) {
 
 func (f *File) check() []strictyaml.Mistake {
 	c := &checker{File: f}
-	c.settleKinds()
-	if c.names(); len(c.mistakes) > 0 {
+	c.assignKinds()
+	c.names()
+	if len(c.mistakes) > 0 {
 		return c.mistakes
 	}
 	if f.unset == nil {
@@ -69,9 +70,9 @@ func (c *checker) unknown(path, what, name string, known []string) {
 	c.fail(path, "unknown %s %s; %s", what, c.source.Quote(path, name), strictyaml.Suggest(name, known))
 }
 
-// settleKinds gives every agent a kind, and refuses the keys of other kinds. A
+// assignKinds gives every agent a kind, and refuses the keys of other kinds. A
 // built-in agent that is given another kind keeps nothing of its own.
-func (c *checker) settleKinds() {
+func (c *checker) assignKinds() {
 	builtins := builtinAgents()
 	for _, name := range sortedKeys(c.doc.Agents) {
 		spec := c.doc.Agents[name]
@@ -159,7 +160,8 @@ func (c *checker) providerName(path, spec string) {
 	for _, p := range provider.ListFromEnv(func(string) string { return "" }) {
 		providers = append(providers, p.Name)
 	}
-	switch prefix = strings.ToLower(strings.TrimSpace(prefix)); {
+	prefix = strings.ToLower(strings.TrimSpace(prefix))
+	switch {
 	case isDemo(spec):
 	case !found || strings.TrimSpace(name) == "":
 		c.fail(path, "unknown model %s; %s", c.source.Quote(path, spec), c.modelFix(spec))
@@ -278,7 +280,8 @@ func (c *checker) nesting() {
 				size += sizes[next]
 			}
 		}
-		if sizes[name] = size; size > maxNested && len(c.mistakes) == 0 {
+		sizes[name] = size
+		if size > maxNested && len(c.mistakes) == 0 {
 			c.fail("agents."+name, "it has more than %d agents nested in it; make the team flatter", maxNested)
 		}
 	}

@@ -82,7 +82,8 @@ func read(path string, getenv func(string) string, needed need) (*File, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
-	if f.Env, err = LoadEnv(path, getenv); err != nil {
+	f.Env, err = LoadEnv(path, getenv)
+	if err != nil {
 		return nil, err
 	}
 	if err := f.parse(text, needed); err != nil {

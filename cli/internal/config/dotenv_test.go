@@ -71,7 +71,8 @@ func TestDotenvLiesUnderTheEnvironment(t *testing.T) {
 
 	must(t, os.Remove(beside))
 	must(t, os.Mkdir(beside, 0o755)) // a virtual environment
-	if f, err = Load(path, env{}.get); err != nil || f.Getenv("B") != "working" {
+	f, err = Load(path, env{}.get)
+	if err != nil || f.Getenv("B") != "working" {
 		t.Errorf("with none beside the file: %+v, %v", f, err)
 	}
 }

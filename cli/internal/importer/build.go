@@ -83,7 +83,8 @@ func (b *builder) run(ctx context.Context) (*journal.Journal, error) {
 			}
 			fallthrough
 		case b.history:
-			if now.checkpoint, err = b.commit(p, c, parent); err != nil {
+			now.checkpoint, err = b.commit(p, c, parent)
+			if err != nil {
 				return nil, err
 			}
 		}

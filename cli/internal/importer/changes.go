@@ -96,7 +96,8 @@ func edits(name string, old, items []*item) (writes []journal.Write) {
 	if len(removed) > 0 {
 		writes = append(writes, journal.Write{Field: name, Op: journal.Remove, Value: encode(removed)})
 	}
-	if put = append(put, items...); len(put) > 0 {
+	put = append(put, items...)
+	if len(put) > 0 {
 		writes = append(writes, journal.Write{Field: name, Op: journal.Upsert, Value: join(put)})
 	}
 	return writes

@@ -99,11 +99,13 @@ func Import(ctx context.Context, source *Source, db store.Store, opts Options) (
 }
 
 func (im *importer) run(ctx context.Context) (err error) {
-	if im.target, err = newTarget(ctx, im.Graph); err != nil {
+	im.target, err = newTarget(ctx, im.Graph)
+	if err != nil {
 		return err
 	}
 	if s := im.source; s.hasThreads() {
-		if im.summary.Threads.Total, err = s.number(ctx, `SELECT count(DISTINCT thread_id) FROM checkpoints`); err != nil {
+		im.summary.Threads.Total, err = s.number(ctx, `SELECT count(DISTINCT thread_id) FROM checkpoints`)
+		if err != nil {
 			return err
 		}
 		if err := s.threads(ctx, func(row threadRow) error {

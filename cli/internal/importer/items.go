@@ -18,7 +18,8 @@ func (im *importer) items(ctx context.Context) (err error) {
 	if !s.hasItems() {
 		return nil
 	}
-	if im.summary.Items.Total, err = s.number(ctx, `SELECT count(*) FROM store`); err != nil {
+	im.summary.Items.Total, err = s.number(ctx, `SELECT count(*) FROM store`)
+	if err != nil {
 		return err
 	}
 	if err := s.items(ctx, func(row itemRow) error {
@@ -40,11 +41,13 @@ func (im *importer) item(ctx context.Context, row itemRow) error {
 	if err != nil {
 		return err
 	}
-	if item.Value, err = row.decode(func(string) {}); err != nil {
+	item.Value, err = row.decode(func(string) {})
+	if err != nil {
 		return skipf("its value is %v", err)
 	}
 	if row.expires.Valid {
-		if item.Expires = time.UnixMilli(int64(row.expires.Float64 * 1000)); item.Expires.Before(time.Now()) {
+		item.Expires = time.UnixMilli(int64(row.expires.Float64 * 1000))
+		if item.Expires.Before(time.Now()) {
 			return skipf("it has expired")
 		}
 	}

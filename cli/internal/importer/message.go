@@ -142,7 +142,8 @@ func readContent(m *llm.Message, content json.RawMessage, lose func(string)) jso
 			left = append(left, encode(block))
 		}
 	}
-	if m.Content = text.String(); len(m.Images) > 0 && m.Role != llm.RoleUser {
+	m.Content = text.String()
+	if len(m.Images) > 0 && m.Role != llm.RoleUser {
 		lose("images outside the user's messages are kept, but no model is sent them")
 	}
 	if left == nil {

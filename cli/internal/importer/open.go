@@ -62,7 +62,8 @@ func (s *Source) failed(err error) error { return fmt.Errorf("langgraph: reading
 
 func (s *Source) openPostgres(scheme, rest string) error {
 	s.name, s.postgres = "the source", true
-	if scheme, _, _ = strings.Cut(scheme, "+"); scheme != "postgres" && scheme != "postgresql" {
+	scheme, _, _ = strings.Cut(scheme, "+")
+	if scheme != "postgres" && scheme != "postgresql" {
 		return errors.New("it is neither the path of a SQLite file nor a postgres:// URL")
 	}
 	// Where a password's end is in doubt, a part of it could be shown as the host.
@@ -91,7 +92,8 @@ func (s *Source) openSQLite() error {
 	if err != nil {
 		return err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return err
 	}
 	info, usesWAL, err := inspect(path)
@@ -117,7 +119,8 @@ func (s *Source) openSQLite() error {
 // inspect reads the header of a SQLite file.
 func inspect(path string) (info fs.FileInfo, usesWAL bool, err error) {
 	notSQLite := errors.New("it is not a SQLite database; name the file that SqliteSaver or SqliteStore was given")
-	if info, err = os.Stat(path); err != nil {
+	info, err = os.Stat(path)
+	if err != nil {
 		return nil, false, err
 	}
 	if !info.Mode().IsRegular() {
@@ -152,7 +155,8 @@ func (s *Source) begin(ctx context.Context) (err error) {
 		opts.Isolation = sql.LevelRepeatableRead
 		query = `SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped`
 	}
-	if s.tx, err = s.db.BeginTx(ctx, opts); err != nil {
+	s.tx, err = s.db.BeginTx(ctx, opts)
+	if err != nil {
 		return err
 	}
 	for _, table := range []string{"checkpoints", "checkpoint_blobs", s.writesTable(), "store", "store_vectors"} {

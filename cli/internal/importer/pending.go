@@ -35,7 +35,8 @@ func (b *builder) schedule(ctx context.Context, c *contents, channel, version st
 		if err != nil || blob == nil {
 			return err
 		}
-		if value, err = blob.decode(b.lose); err != nil {
+		value, err = blob.decode(b.lose)
+		if err != nil {
 			b.notef("an input or a Send is %v, and is left out", err)
 			value = json.RawMessage("null")
 		}

@@ -104,7 +104,8 @@ func mergeMessages(items []*item, added []json.RawMessage) []json.RawMessage {
 		index[scalar(serde.Fields(source)["id"])] = -1
 	}
 	for i, it := range items {
-		if sources[i] = it.source; index[it.id] < 0 {
+		sources[i] = it.source
+		if index[it.id] < 0 {
 			index[it.id] = i
 		}
 	}

@@ -95,12 +95,14 @@ func (b *builder) list(name string, sources []json.RawMessage, old *field) *fiel
 		f.items = append(f.items, known)
 	}
 	same := len(f.items)
-	if f.conversation = old.conversation; same == 0 && len(sources) > 0 {
+	f.conversation = old.conversation
+	if same == 0 && len(sources) > 0 {
 		f.conversation = b.isConversation(name, sources[0])
 	}
 	if f.conversation {
 		b.addMessages(f, sources[same:], old)
-		if f.name = name; name == rootChannel || name == previousChannel {
+		f.name = name
+		if name == rootChannel || name == previousChannel {
 			f.name = messagesField
 		}
 		if typ := b.target.types[f.name]; typ != nil && typ != conversationType {

@@ -56,7 +56,8 @@ func readThread(ctx context.Context, s *Source, id, ownerKey string) (*thread, e
 	}
 	slices.SortFunc(t.points, func(a, b *point) int { return cmp.Compare(a.id, b.id) })
 	for i, p := range t.points {
-		if p.parent = t.byID[p.parentID]; p.parent != nil && p.parent.id >= p.id {
+		p.parent = t.byID[p.parentID]
+		if p.parent != nil && p.parent.id >= p.id {
 			p.parent = nil
 		}
 		if p.parent == nil && p.parentID != "" {

@@ -16,7 +16,8 @@ import (
 func (d *decoder) simplify(module, class string, start int) {
 	args := d.out[start:]
 	var text string
-	switch module, _, _ = strings.Cut(module, "."); {
+	module, _, _ = strings.Cut(module, ".")
+	switch {
 	case strings.HasPrefix(module, "pydantic") && strings.HasPrefix(class, "Secret"):
 		d.lose("the value of a pydantic " + class + " was masked, since Weft stores no secrets")
 		text = "**********"
@@ -46,7 +47,8 @@ func (d *decoder) simplify(module, class string, start int) {
 		}
 		return
 	case module == "datetime":
-		if text = calendar(class, args); text == "" {
+		text = calendar(class, args)
+		if text == "" {
 			return
 		}
 	default:

@@ -36,12 +36,12 @@ type Options struct {
 
 // field is a struct field with its tags read.
 type field struct {
-	index                              []int
-	typ                                reflect.Type
-	key, doc                           string
-	enum                               []string
-	required, short, path, bytes, zero bool
-	prose                              bool
+	index    []int
+	typ      reflect.Type
+	key, doc string
+	enum     []string
+
+	required, short, path, prose, bytes, zero bool
 }
 
 func fieldsOf(t reflect.Type) []field {
@@ -54,9 +54,12 @@ func fieldsOf(t reflect.Type) []field {
 		is := strings.Split(sf.Tag.Get("is"), ",")
 		f := field{
 			index: sf.Index, typ: sf.Type, key: key, doc: sf.Tag.Get("doc"),
-			required: slices.Contains(is, "required"), short: slices.Contains(is, "short"), path: slices.Contains(is, "path"),
-			bytes: slices.Contains(is, "bytes") || strings.HasSuffix(key, "_bytes"), zero: slices.Contains(is, "zero"),
-			prose: slices.Contains(is, "prose"),
+			required: slices.Contains(is, "required"),
+			short:    slices.Contains(is, "short"),
+			path:     slices.Contains(is, "path"),
+			prose:    slices.Contains(is, "prose"),
+			bytes:    slices.Contains(is, "bytes") || strings.HasSuffix(key, "_bytes"),
+			zero:     slices.Contains(is, "zero"),
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.enum = strings.Split(enum, ",")
@@ -95,11 +98,11 @@ func (d *decoder) fail(path, format string, args ...any) {
 
 // slipped reports a typing mistake on a line, if there is one.
 func (d *decoder) slipped(line int) bool {
-	if line < 1 || line > len(d.lines) || slip(d.lines[line-1]) == "" {
-		return false
+	slip := slips.of(d.lines, line)
+	if slip != "" {
+		d.mistakes = append(d.mistakes, Mistake{line, slip})
 	}
-	d.mistakes = append(d.mistakes, Mistake{line, slip(d.lines[line-1])})
-	return true
+	return slip != ""
 }
 
 func (d *decoder) mismatch(n *node, path, want string) {
@@ -159,13 +162,16 @@ func (d *decoder) structure(n *node, v reflect.Value, path string) {
 	fields := fieldsOf(v.Type())
 	var keys []string
 	for _, f := range fields {
-		if keys = append(keys, f.key); f.short && n.kind == scalar {
-			if key, _, _ := strings.Cut(strings.Replace(n.text, "：", ":", 1), ":"); !slices.ContainsFunc(fields, func(f field) bool { return f.key == key }) || !d.slipped(n.line) {
-				d.places[path+"."+f.key] = d.places[path]
-				d.value(n, v.FieldByIndex(f.index), path+"."+f.key, f)
-			}
-			return
+		keys = append(keys, f.key)
+	}
+	if at := slices.IndexFunc(fields, func(f field) bool { return f.short }); at >= 0 && n.kind == scalar {
+		// It may also be one of the keys, with a slip at its colon.
+		key, _, _ := strings.Cut(strings.Replace(n.text, "：", ":", 1), ":")
+		if f := fields[at]; !slices.Contains(keys, key) || !d.slipped(n.line) {
+			d.places[path+"."+f.key] = d.places[path]
+			d.value(n, v.FieldByIndex(f.index), path+"."+f.key, f)
 		}
+		return
 	}
 	if n.kind != mapping && n.kind != null {
 		d.mismatch(n, path, "keys with values, such as "+keys[0]+": …")

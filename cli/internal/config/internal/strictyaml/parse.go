@@ -1,13 +1,10 @@
 package strictyaml
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
@@ -32,7 +29,8 @@ const (
 	mapping
 )
 
-// node is a YAML value. An alias shares the node of its anchor.
+// node is a YAML value. The library's own decoder keeps neither lines nor the
+// spelling of 007, and stops at the first mistake. An alias shares the node of its anchor.
 type node struct {
 	kind kind
 	line int
@@ -146,7 +144,8 @@ func (t *tree) convert(from ast.Node, depth int) *node {
 		n.kind, n.text = scalar, from.Value.Value
 	default:
 		tk := from.GetToken()
-		n.kind, n.text, n.plain = scalar, tk.Value, tk.Type != token.SingleQuoteType && tk.Type != token.DoubleQuoteType
+		n.kind, n.text = scalar, tk.Value
+		n.plain = tk.Type != token.SingleQuoteType && tk.Type != token.DoubleQuoteType
 		// The lexer drops it, which would join two words.
 		if n.plain && strings.Contains(strings.TrimSpace(tk.Origin), "\t") {
 			t.fail(n.line, "there is a tab inside this text; use a space, or put the text in quotes")
@@ -168,7 +167,8 @@ func (t *tree) fill(n *node, pairs []*ast.MappingValueNode, depth int) {
 	n.kind = mapping
 	seen := map[string]int{}
 	add := func(key, value *node) {
-		seen[key.text], n.keys, n.items = key.line, append(n.keys, key), append(n.items, value)
+		seen[key.text] = key.line
+		n.keys, n.items = append(n.keys, key), append(n.items, value)
 	}
 	var merged []*node
 	for _, pair := range pairs {
@@ -193,7 +193,8 @@ func (t *tree) fill(n *node, pairs []*ast.MappingValueNode, depth int) {
 		if done[from] {
 			continue
 		}
-		if done[from] = true; from.kind != mapping {
+		done[from] = true
+		if from.kind != mapping {
 			t.fail(n.line, "<< merges only mappings; give it an alias of one")
 		}
 		for i, key := range from.keys {
@@ -202,70 +203,4 @@ func (t *tree) fill(n *node, pairs []*ast.MappingValueNode, depth int) {
 			}
 		}
 	}
-}
-
-var (
-	tabIndent      = regexp.MustCompile(`^[ -]*\t\s*[^\s#]`)
-	wideIndent     = regexp.MustCompile(`^[ -]*[\x{a0}\x{3000}]`)
-	wideColon      = regexp.MustCompile(`^[ -]*[\w-]+ *：`)
-	wideSpace      = regexp.MustCompile(`^[ -]*[\w-]+:[\x{a0}\x{3000}]`)
-	tightColon     = regexp.MustCompile(`^ *[\w-]+:[^\s/]`)
-	flowReference  = regexp.MustCompile(`(: +|- +)[\[{](.*[^"'])?\$\{`)
-	secondColon    = regexp.MustCompile(`^[ -]*[\w-]+: +[^\s"'\[{|>#][^#]*:( |$)`)
-	backslashQuote = regexp.MustCompile(`"[^"]*\\[^"nt\\]`)
-	quoted         = regexp.MustCompile(`"[^"]{2,}"|'[^']{2,}'`)
-)
-
-// slip names a common typing mistake on a line, or returns "".
-func slip(line string) string {
-	switch {
-	case tabIndent.MatchString(line):
-		return "this line is indented with a tab; YAML takes only spaces"
-	case wideIndent.MatchString(line):
-		return "this line is indented with a full-width or non-breaking space; use ordinary spaces"
-	case wideColon.MatchString(line):
-		return "this line has a full-width colon (：); write an ASCII colon and a space after the key"
-	case wideSpace.MatchString(line):
-		return "the colon is followed by a full-width or non-breaking space; use an ordinary space"
-	case strings.HasPrefix(line, "```"):
-		return "this line is a Markdown code fence; remove it, and the other one"
-	case tightColon.MatchString(line):
-		return "the colon after the key needs a space after it"
-	}
-	return ""
-}
-
-// explain rewrites a syntax error, which quotes the source and so its secrets.
-func explain(text string, err error) Mistake {
-	var syntax yaml.Error
-	if !errors.As(err, &syntax) || syntax.GetToken() == nil {
-		return Mistake{1, "this is not valid YAML; check its indentation and quotes"}
-	}
-	lines := strings.Split(text, "\n")
-	at := min(max(syntax.GetToken().Position.Line, 1), len(lines))
-	// The parser often stops on a neighbour of the line that is wrong.
-	for _, n := range []int{at, at + 1} {
-		if n >= 1 && n <= len(lines) && slip(lines[n-1]) != "" {
-			return Mistake{n, slip(lines[n-1])}
-		}
-	}
-	// Text that lacks its colon runs on over blank lines and comments.
-	for n := at - 1; n >= 1; n-- {
-		if line := strings.TrimSpace(lines[n-1]); line != "" && line[0] != '#' {
-			if why := slip(lines[n-1]); why != "" {
-				return Mistake{n, why}
-			}
-			break
-		}
-	}
-	fix := "check the indentation, quotes and brackets here and just above"
-	switch line := lines[at-1]; {
-	case flowReference.MatchString(line):
-		fix = `inside [ ] or { }, put a reference in quotes: "${NAME}"`
-	case secondColon.MatchString(line):
-		fix = "put a value that holds a colon and a space in quotes"
-	case backslashQuote.MatchString(line):
-		fix = "put a value that holds a backslash in single quotes"
-	}
-	return Mistake{at, fmt.Sprintf("not valid YAML (%.120s); %s", quoted.ReplaceAllString(syntax.GetMessage(), "…"), fix)}
 }

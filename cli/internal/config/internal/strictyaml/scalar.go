@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
-	withUnit   = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([A-Za-z]+)$`)
+	jsonNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
+	curlyQuoted = regexp.MustCompile(`^“[!-~]*”$`)
+	withUnit    = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([A-Za-z]+)$`)
 )
 
 func isDuration(t reflect.Type) bool { return t == reflect.TypeFor[time.Duration]() }
@@ -52,7 +53,8 @@ func (d *decoder) scalar(text string, v reflect.Value, path string, f field) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	if v.Kind() == reflect.Bool {
 		at := slices.Index([]string{"false", "true", "no", "yes", "off", "on", "0", "1"}, text)
-		if v.SetBool(at%2 == 1); at >= 0 {
+		if at >= 0 {
+			v.SetBool(at%2 == 1)
 			return
 		}
 	} else if x, ok := number(text, v.Type(), f); ok && (x > 0 || x == 0 && f.zero) && x < 1<<62 {
@@ -80,7 +82,7 @@ func (d *decoder) text(text string, v reflect.Value, path string, f field) {
 		d.fail(path, "this is empty; write %s", expected(v.Type(), f))
 	case text != "" && f.enum != nil:
 		d.fail(path, "unknown value %s; %s", d.Quote(path, text), Suggest(text, f.enum))
-	case strings.HasPrefix(text, "“") && strings.HasSuffix(text, "”") && !strings.ContainsFunc(strings.Trim(text, "“”"), func(r rune) bool { return r > '~' || r == ' ' }):
+	case curlyQuoted.MatchString(text):
 		d.fail(path, `this is in curly quotes, which YAML keeps as part of it; use straight ones (") or none`)
 	case f.path:
 		text = d.Path(text)

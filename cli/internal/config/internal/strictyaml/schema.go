@@ -56,7 +56,8 @@ func structSchema(t reflect.Type) object {
 	var short object
 	for _, f := range fieldsOf(t) {
 		property := schemaOf(f.typ, f)
-		if properties[f.key] = property; f.doc != "" {
+		properties[f.key] = property
+		if f.doc != "" {
 			property["description"] = f.doc
 		}
 		if f.required {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // Source knows where a file's values came from. A path names one, such as
@@ -64,7 +66,8 @@ func (s *Source) Quote(path, value string) string {
 // message. It leaves values under six bytes, which would match by chance.
 func (s *Source) Redact(text string) string {
 	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(s.secrets), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
+	for _, value := range slices.SortedFunc(maps.Keys(s.secrets), longestFirst) {
 		if len(value) >= 6 {
 			ref, escaped := "${"+s.secrets[value]+"}", fmt.Sprintf("%q", value)
 			pairs = append(pairs, value, ref, escaped[1:len(escaped)-1], ref)
@@ -74,6 +77,7 @@ func (s *Source) Redact(text string) string {
 }
 
 var (
+	separators = strings.NewReplacer("_", "", "-", "")
 	nameLike   = regexp.MustCompile(`^[\pL\pN_ .,，、：/-]*$`)
 	secretLike = regexp.MustCompile(`(?i)\b(sk|tvly)-|[a-z0-9]{20}|(\d[a-z]+){3}`)
 )
@@ -109,49 +113,20 @@ func Nearest(name string, known []string) string {
 	if name == "" || len(name) > 64 {
 		return ""
 	}
-	fold := func(s string) string {
-		return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(s, "_", ""), "-", ""))
-	}
-	a := fold(name)
-	best, least := "", max(1, len(a)/3)+2
+	a := separators.Replace(strings.ToLower(name))
+	far := max(1, utf8.RuneCountInString(a)/3) + 1
+	best, least := "", far+1
 	for _, candidate := range known {
-		b, far := fold(candidate), max(1, len(a)/3)+1
-		d := far
+		b := separators.Replace(strings.ToLower(candidate))
+		distance := far
 		if max(len(a)-len(b), len(b)-len(a)) < far {
-			d = distance(a, b)
+			distance = min(far, edlib.OSADamerauLevenshteinDistance(a, b))
 		}
 		// A part of a name, such as "search", counts only if nothing is nearer.
-		if d >= far {
-			if d = far; min(len(a), len(b)) < 3 || !strings.Contains(b, a) && !strings.Contains(a, b) {
-				continue
-			}
-		}
-		if d < least {
-			best, least = candidate, d
+		isPart := min(len(a), len(b)) >= 3 && (strings.Contains(b, a) || strings.Contains(a, b))
+		if distance < least && (distance < far || isPart) {
+			best, least = candidate, distance
 		}
 	}
 	return best
-}
-
-// distance counts the insertions, deletions, changes and swaps between a and b.
-func distance(a, b string) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		older, old, row = old, row, older
-		row[0] = i + 1
-		for j := range len(b) {
-			change := old[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, old[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
 }
