@@ -143,6 +143,8 @@ func legacyEncoding(data []byte) encoding.Encoding {
 			western++
 		case before < utf8.RuneSelf && unicode.IsLetter(before) && min(lead, trail) >= 0xdf: // as in Größe
 			western++
+		case lead == 0xab && trail == 0xa0, lead == 0xa0 && trail == 0xbb: // « French quotes »
+			western++
 		case trail >= 0xa1 && (0xa1 <= lead && lead <= 0xa3 || 0xb0 <= lead && lead <= 0xf7): // GB2312
 			chinese++
 		}

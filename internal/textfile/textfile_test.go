@@ -28,7 +28,7 @@ func save(t *testing.T, enc encoding.Encoding, text string) []byte {
 
 func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 	chinese := []string{"# 退款\n\n七天内可以退款，一律免运费。\n", "name: 北京\n", "用Go写\n", "這是繁體中文的說明，請仔細閱讀。\n"}
-	western := []string{"Müller\n", "Größe: 5 °C\n", "café – “naïve” €5\n", "plain\n"}
+	western := []string{"Müller\n", "Größe: 5 °C\n", "café – “naïve” €5\n", "Voir «\u00a0prix\u00a0».\n", "plain\n"}
 	all := append(append([]string{"ok 😀\n"}, chinese...), western...)
 	for name, c := range map[string]struct {
 		enc   encoding.Encoding

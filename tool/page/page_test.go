@@ -100,6 +100,23 @@ func TestCharsets(t *testing.T) {
 	}
 }
 
+func TestALabelCountsAfterALongHead(t *testing.T) {
+	enc, _ := htmlindex.Get("big5")
+	body, _ := enc.NewEncoder().String("<!--" + strings.Repeat(" ", 2000) + `--><meta charset="big5"><p>臺北歡迎您`)
+	got, err := read(content("text/html; charset=ISO-8859-1", body), page.Options{}, "", 0)
+	if err != nil || !strings.HasSuffix(got, "臺北歡迎您") {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestDamagedUTF8WithoutALabelStaysUTF8(t *testing.T) {
+	body := "<!--" + strings.Repeat(" ", 2000) + "--><p>北京\xff欢迎你"
+	got, err := read(content("text/html", body), page.Options{}, "", 0)
+	if err != nil || !strings.HasSuffix(got, "欢迎你") {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
 func TestPartsAddUpToThePage(t *testing.T) {
 	text := strings.Repeat("甲乙丙丁", 20)
 	var joined string

@@ -230,6 +230,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+// The parsers that descend from libyaml refuse each of these.
+func TestRarerFormsOfYAML(t *testing.T) {
+	for text, want := range map[string]string{
+		"%YAML 1.2\n---\nagents: {a: {description: x}}":      "x",
+		"x-a: &名 x\nagents:\n  a:\n    description: *名":      "x",
+		`{"agents": {"a": {"description": "\ud83d\ude00"}}}`: "😀",
+		"agents:\n  a:\n    description: |-\n      x\u2028y": "x\u2028y",
+	} {
+		if got := load(t, text, nil).doc.Agents["a"].Description; got != want {
+			t.Errorf("%q gave %q", text, got)
+		}
+	}
+}
+
 func FuzzLoad(f *testing.F) {
 	f.Add(uncommented())
 	for _, m := range mistakes {

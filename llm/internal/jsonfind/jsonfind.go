@@ -102,13 +102,11 @@ func (f *finder) bracket() {
 		return
 	}
 	value, length := enclosed(rest)
-	err := json.NewDecoder(strings.NewReader(value)).Decode(new(json.RawMessage))
 	switch {
-	case err == nil && !jsonx.Deeper([]byte(value), maxDepth):
+	case json.Valid([]byte(value)) && !jsonx.Deeper([]byte(value), maxDepth):
 		p := place(before, rest[0], rest[length:])
 		f.found[p] = append(f.found[p], value)
-	case errors.Is(err, io.ErrUnexpectedEOF): // cut off
-	default:
+	case !isCutOff(value):
 		// A draft that was abandoned may seem to run on past the end of the
 		// thinking. Going back to the last tag only keeps the time linear.
 		last := -1
@@ -127,7 +125,7 @@ func (f *finder) bracket() {
 // the end of an interval such as [0, 1), or with the text.
 func enclosed(text string) (value string, length int) {
 	var out strings.Builder
-	depth, quoted, escaped, parenthesis := 0, false, false, false
+	depth, quoted, escaped, broken := 0, false, false, false
 	for i := range len(text) {
 		c := text[i]
 		switch {
@@ -149,10 +147,11 @@ func enclosed(text string) (value string, length int) {
 			depth--
 		case c == ',' && isTrailing(text[:i], text[i+1:]):
 			continue
-		case c == '(':
-			parenthesis = true
-		case c == ')' && depth == 1 && !parenthesis:
-			depth = 0
+		case c == ')' && !broken:
+			if depth == 1 && isCutOff(out.String()) {
+				return out.String() + ")", i
+			}
+			broken = true
 		case strings.HasPrefix(text[i:], fence):
 			return out.String() + fence, i
 		}
@@ -162,6 +161,12 @@ func enclosed(text string) (value string, length int) {
 		}
 	}
 	return out.String(), len(text)
+}
+
+// isCutOff reports whether JSON ends too early, and has no other mistake.
+func isCutOff(value string) bool {
+	err := json.NewDecoder(strings.NewReader(value)).Decode(new(json.RawMessage))
+	return errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // isTrailing reports whether a comma stands between a last element and its closing bracket.

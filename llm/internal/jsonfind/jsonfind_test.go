@@ -46,6 +46,7 @@ var replies = []struct {
 	{"cut off in a closed fence", "~~~json\n[{\"a\":1},{\"a\":\n~~~", nil},
 	{"cut off and tried again", "~~~\n{\"b\":[1],\n~~~\nSorry:\n~~~\n" + a1 + "\n~~~", []string{a1}},
 	{"malformed", `{"b":oops,"c":{"d":"}"},"e":[1]} I mean ` + a1, []string{a1}},
+	{"a parenthesis in a malformed value", `{"b":f(x),"c":[1]}`, nil},
 	{"bad escape", `{"b":"\d }","c":[1]}`, nil},
 	{"missing comma", `[{"a":1} {"a":2}]`, nil},
 	{"only a comma", `[,] {,}`, nil},
