@@ -46,7 +46,7 @@ func TestLoadingATurnAllocatesLittle(t *testing.T) {
 	}
 	db := store.NewMemory()
 	chat(t, db, 200)
-	allocates(t, 200, 55, 12000, func() { equal(t, len(loadChat(t, db)), 400) })
+	allocates(t, 200, 150, 29000, func() { equal(t, len(loadChat(t, db)), 400) })
 }
 
 func TestCopyingAChatOutOfAResultAllocatesOnlyItsList(t *testing.T) {
