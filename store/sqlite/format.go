@@ -69,9 +69,10 @@ func upgrade(ctx context.Context, pool *sql.DB, patience time.Duration) error {
 	if err != nil {
 		return err
 	}
-	deadline := time.Now().Add(patience)
 	var mode string
-	err = whileBusy(ctx, deadline, func() error { return pool.QueryRow("PRAGMA journal_mode = WAL").Scan(&mode) })
+	err = whileBusy(ctx, time.Now().Add(patience), func() error {
+		return pool.QueryRow("PRAGMA journal_mode = WAL").Scan(&mode)
+	})
 	switch {
 	case err != nil:
 		return err
@@ -82,7 +83,7 @@ func upgrade(ctx context.Context, pool *sql.DB, patience time.Duration) error {
 	}
 
 	exec := func(statement string) error {
-		return whileBusy(ctx, deadline, func() error {
+		return whileBusy(ctx, time.Now().Add(patience), func() error {
 			_, err := pool.Exec(statement)
 			return err
 		})
