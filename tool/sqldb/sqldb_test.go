@@ -112,6 +112,36 @@ func TestQueriesAndSchema(t *testing.T) {
 	})
 }
 
+func TestAMisspeltColumnInDoubleQuotesIsAnError(t *testing.T) {
+	// The view is of the kind that old programs wrote, with text in double quotes.
+	path := newSQLite(t, `CREATE TABLE sales(owner, "Net Amount", "a""b", state);
+		INSERT INTO sales VALUES ('alice', 40, 1, 'paid'), ('alice', 60, 2, 'say "hi"');
+		CREATE VIEW paid AS SELECT * FROM sales WHERE state = "paid"`)
+	for _, ownerColumn := range []string{"", "owner"} {
+		db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: path, OwnerColumn: ownerColumn}))
+		for _, query := range []string{
+			`SELECT sum("Net_Amount") AS total FROM sales`,
+			`SELECT "Net_Amount" FROM paid`,
+			`SELECT count(*) FROM sales WHERE "Net_Amount" > 50`,
+			`SELECT owner FROM sales ORDER BY "Net_Amount"`,
+			`SELECT count(*) FROM sales GROUP BY"Net_Amount"`,
+			`WITH s AS (SELECT 'it''s', /* ' */ "Net_Amount" FROM sales) SELECT * FROM s`,
+			"SELECT 1 AS [it's], -- it's\n\"Net_Amount\" FROM sales",
+		} {
+			expect.Has(t, askAs(t, "alice", db, query), "error: ", "no such column: Net_Amount")
+		}
+		expect.Has(t, askAs(t, "alice", db, `SELECT * FROM sales WHERE state = "paid"`), "put text in single quotes")
+		for query, want := range map[string]string{
+			`SELECT sum("Net Amount") AS "to tal" FROM "sales" ORDER BY "to tal"`: "to tal\n100",
+			`SELECT s."a""b" AS n FROM sales "s" WHERE state = 'say "hi"' -- "x"`: "n\n2",
+			`SELECT "net amount" AS n FROM paid`:                                  "n\n40",
+			"SELECT 1 AS \"a`b\"":                                                 "a`b\n1",
+		} {
+			expect.Equal(t, askAs(t, "alice", db, query), want)
+		}
+	}
+}
+
 func TestNothingButSelectRuns(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, dsn string) {
 		db := expect.Must(sqldb.New(t.Context(), sqldb.Config{DSN: dsn}))
@@ -230,5 +260,24 @@ func FuzzQueryLeavesSQLiteUnchanged(f *testing.F) {
 		if ask(t.Context(), db, query) == "" || !bytes.Equal(before, expect.Must(os.ReadFile(path))) {
 			t.Error("the answer is empty, or the file changed")
 		}
+	})
+}
+
+func FuzzQuotesAreReadAsSQLiteReadsThem(f *testing.F) {
+	db := expect.Must(sqldb.New(f.Context(), sqldb.Config{DSN: newSQLite(f, shop)}))
+	for _, seed := range []string{`a"b`, "'`", "/* --", "[", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if len(text) > 1000 || strings.ContainsRune(text, 0) {
+			return
+		}
+		name := `"x` + strings.ReplaceAll(text, `"`, `""`) + `"`
+		literal := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+		inner := " FROM (SELECT " + literal + " AS " + name + ")"
+		if got := ask(t.Context(), db, "SELECT "+name+inner); strings.HasPrefix(got, "error: ") {
+			t.Errorf("%s gave %s", name, got)
+		}
+		contains(t, ask(t.Context(), db, "SELECT "+literal+", "+name+`, "missing"`+inner), "no such column: missing")
 	})
 }

@@ -19,9 +19,10 @@ import (
 const maxColumns = 256
 
 type sqliteDB struct {
-	cfg    Config
-	uri    string        // opens the file read-only
-	tables []sqliteTable // those that a query may see
+	cfg      Config
+	uri      string        // opens the file read-only
+	encoding string        // of its text
+	tables   []sqliteTable // those that a query may see
 }
 
 type sqliteTable struct {
@@ -73,7 +74,8 @@ func texts(ctx context.Context, conn *sql.Conn, query string, args ...any) (all 
 	names, err := rows.Columns()
 	for err == nil && rows.Next() {
 		row := make([]string, len(names))
-		all, err = append(all, row), rows.Scan(pointers(row)...)
+		err = rows.Scan(pointers(row)...)
+		all = append(all, row)
 	}
 	return all, errors.Join(err, rows.Err())
 }
@@ -104,6 +106,9 @@ func (s *sqliteDB) inspect(ctx context.Context) (schema []string, err error) {
 			FROM pragma_table_xinfo(?1) c WHERE hidden <> 1 ORDER BY cid`
 	)
 	err = withSQLite(ctx, s.uri, func(conn *sql.Conn) error {
+		if err := conn.QueryRowContext(ctx, "PRAGMA encoding").Scan(&s.encoding); err != nil {
+			return err
+		}
 		tables, err := texts(ctx, conn, listTables)
 		for _, row := range tables {
 			columns, err := texts(ctx, conn, listColumns, row[0])
@@ -159,33 +164,6 @@ func (s *sqliteDB) query(ctx context.Context, owner, query string, out *table) e
 	return err
 }
 
-// copyRows fills conn's empty database with what owner may see. A filtering view
-// would not do: SQLite may evaluate a query's conditions before the view's, and
-// an error in them tells of other owners' rows.
-func (s *sqliteDB) copyRows(ctx context.Context, conn *sql.Conn, owner, query string) error {
-	if _, err := conn.ExecContext(ctx, "ATTACH ? AS source; BEGIN", s.uri); err != nil {
-		return err
-	}
-	query = strings.ToLower(query)
-	for _, table := range s.tables {
-		var filter string
-		switch {
-		case plainName.MatchString(table.name) && !strings.Contains(query, strings.ToLower(table.name)):
-			filter = "WHERE 0" // The query cannot name this table.
-		case table.owned:
-			// The first test can use an index. The second is exact, whatever the
-			// column's type and collation: "07" is not 7, nor "Bob" "bob".
-			filter = fmt.Sprintf("WHERE t.%[1]s IN (?1, CAST(?1 AS INTEGER)) AND CAST(t.%[1]s AS TEXT) = ?1 COLLATE BINARY", quote(s.cfg.OwnerColumn))
-		}
-		statement := fmt.Sprintf("CREATE TABLE main.%[1]s AS SELECT * FROM source.%[1]s t %s", quote(table.name), filter)
-		if _, err := conn.ExecContext(ctx, statement, owner); err != nil {
-			return err
-		}
-	}
-	_, err := conn.ExecContext(ctx, "COMMIT; DETACH source")
-	return err
-}
-
 // restrict lets conn do nothing but read. Opening the file read-only is not
 // enough, as ATTACH and VACUUM INTO reach other files.
 func restrict(ctx context.Context, conn *sql.Conn) error {
@@ -215,16 +193,40 @@ func authorize(action sqlite.AuthorizerActionCode, name, _, _, _ string) sqlite.
 	return sqlite.AuthorizerDeny
 }
 
-func selectInto(ctx context.Context, conn *sql.Conn, query string, out *table) error {
-	var columns []sqlite.ColumnInfo
-	err := conn.Raw(func(c any) (err error) {
+// columnsOf compiles a query, and returns the columns of its result.
+func columnsOf(conn *sql.Conn, query string) (columns []sqlite.ColumnInfo, err error) {
+	err = conn.Raw(func(c any) (err error) {
 		columns, err = c.(interface {
 			ColumnInfo(string) ([]sqlite.ColumnInfo, error)
 		}).ColumnInfo(query)
 		return err
 	})
+	return columns, err
+}
+
+// quotedOrComment matches the tokens in which a double quote can stand.
+var quotedOrComment = regexp.MustCompile(`(?s)(?:"[^"]*")+|'[^']*'|\[[^\]]*\]|--[^\n]*|/\*.*?(?:\*/|$)|` + "`[^`]*`")
+
+// withBackticks returns query with backticks for its double quotes. SQLite takes
+// an unknown name in double quotes for text, but not one in backticks. Its own
+// switch for that would also break the views that rely on it.
+func withBackticks(query string) string {
+	return quotedOrComment.ReplaceAllStringFunc(query, func(token string) string {
+		if token[0] != '"' {
+			return token
+		}
+		name := strings.NewReplacer(`""`, `"`, "`", "``").Replace(token[1 : len(token)-1])
+		return " `" + name + "` "
+	})
+}
+
+func selectInto(ctx context.Context, conn *sql.Conn, query string, out *table) error {
+	columns, err := columnsOf(conn, query)
 	if err != nil {
 		return err
+	}
+	if _, err := columnsOf(conn, withBackticks(query)); err != nil {
+		return fmt.Errorf("%w; correct the name, or put text in single quotes", err)
 	}
 	// The driver rewrites text in a column declared as a date, but the model needs
 	// it as stored. A unary plus drops the declared type and keeps the value.
