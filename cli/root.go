@@ -18,6 +18,7 @@ func (p *program) commands() []*cobra.Command {
 		p.resumeCommand(),
 		p.chatCommand(),
 		p.threadsCommand(),
+		p.factsCommand(),
 		p.serveCommand(),
 		p.backupCommand(),
 		group("import", "Bring threads over from another framework (for an export, see threads import)", p.importLangGraphCommand()),

@@ -5,6 +5,7 @@ import { h, keyedList } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { href } from "../lib/router.js";
 import { ask, iconButton, report } from "../lib/widgets.js";
+import { showFacts } from "./facts.js";
 import { t } from "./texts.js";
 
 /** @typedef {{id: string, title: string, agent: string, graph: string, status: string}} Thread */
@@ -87,7 +88,8 @@ export function sidebar(signal, onRename) {
   refresh();
   return {
     element: h("nav", { class: "sidebar stack", "aria-label": t("threads") },
-      h("a", { class: "btn", href: href(["chat"]) }, icon("plus"), t("newChat")), search, h("div", { class: "threads" }, list, more)),
+      h("a", { class: "btn", href: href(["chat"]) }, icon("plus"), t("newChat")), search, h("div", { class: "threads" }, list, more),
+      h("button", { class: "btn ghost", onclick: () => showFacts(signal).catch(report) }, icon("spark"), t("facts"))),
     refresh,
     /** @param {string} id */
     select(id) {
