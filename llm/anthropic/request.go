@@ -88,7 +88,10 @@ type outputFormat struct {
 	Schema json.RawMessage `json:"schema"`
 }
 
-var rules = driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, CallID: regexp.MustCompile(`^[\w-]{1,64}$`), UniqueIDs: true}
+var rules = driver.Rules{
+	SystemFirst: true, UserFirst: true, UserLast: true,
+	CallID: regexp.MustCompile(`^[\w-]{1,64}$`), UniqueIDs: true,
+}
 
 func (m *Model) request(req *llm.Request) *request {
 	r := &request{Model: m.wireName, Version: m.version, Stream: true}
@@ -111,9 +114,10 @@ func (m *Model) request(req *llm.Request) *request {
 	messages = rules.Shape(messages)
 
 	var thinks bool
+	budget := min(budgets[m.reasoning], r.MaxTokens*3/4)
 	if m.traits.adaptive {
 		thinks = r.thinkAdaptively(m.traits, m.reasoning)
-	} else if budget := min(budgets[m.reasoning], r.MaxTokens*3/4); budget >= minBudget && !forced && !turnBeganUnthinking(messages) {
+	} else if budget >= minBudget && !forced && !turnBeganUnthinking(messages) {
 		r.Thinking, thinks = &thinking{Type: "enabled", Budget: budget}, true
 	}
 	if t := cmp.Or(req.Temperature, m.temperature); t != nil && !thinks && !m.traits.modern {
@@ -208,7 +212,8 @@ func replyBlocks(m llm.Message, withThinking bool) []block {
 		case part.Kind == driver.PartText:
 			blocks = append(blocks, textBlocks(part.Text)...)
 		case part.Kind == driver.PartCall:
-			blocks = append(blocks, block{Type: "tool_use", ID: part.Call.ID, Name: part.Call.Name, Input: json.RawMessage(cmp.Or(part.Call.Arguments, "{}"))})
+			input := json.RawMessage(cmp.Or(part.Call.Arguments, "{}"))
+			blocks = append(blocks, block{Type: "tool_use", ID: part.Call.ID, Name: part.Call.Name, Input: input})
 		case part.Kind == driver.PartThinking && withThinking:
 			blocks = append(blocks, block{Type: "thinking", Thinking: &part.Text, Signature: part.Signature})
 		case part.Kind == driver.PartRedacted && withThinking:

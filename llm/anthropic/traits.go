@@ -71,5 +71,6 @@ func (t traits) effort(wanted llm.Effort) llm.Effort {
 const minBudget = 1024
 
 var budgets = map[llm.Effort]int{
-	llm.EffortMinimal: minBudget, llm.EffortLow: 2048, llm.EffortMedium: 8192, llm.EffortHigh: 16384, llm.EffortXHigh: 24576, llm.EffortMax: 32000,
+	llm.EffortMinimal: minBudget, llm.EffortLow: 2048, llm.EffortMedium: 8192,
+	llm.EffortHigh: 16384, llm.EffortXHigh: 24576, llm.EffortMax: 32000,
 }

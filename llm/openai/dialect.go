@@ -124,7 +124,9 @@ func dialectOf(c *driver.Config, listed catalog.Entry) dialect {
 	model := resellerPrefix.ReplaceAllString(strings.ToLower(c.Model), "")
 	d := dialect{
 		name: dialectName(c), model: model, listed: listed, api: llm.APIChat,
-		rules:          driver.Rules{SystemFirst: true, UserFirst: true, UserLast: true, CallID: shortID, Trusted: c.Provider},
+		rules: driver.Rules{
+			SystemFirst: true, UserFirst: true, UserLast: true, CallID: shortID, Trusted: c.Provider,
+		},
 		format:         llm.FormatSchema,
 		schema:         driver.SchemaFormOf(model),
 		maxTemperature: 2,

@@ -152,7 +152,8 @@ type paced struct {
 }
 
 func (p *paced) RoundTrip(r *http.Request) (*http.Response, error) {
-	if p.ctx = r.Context(); p.pieces == nil {
+	p.ctx = r.Context()
+	if p.pieces == nil {
 		<-p.ctx.Done()
 		return nil, p.ctx.Err()
 	}

@@ -129,9 +129,14 @@ func (m *Model) appendReply(input []inputItem, message llm.Message) []inputItem 
 		case part.Kind == driver.PartText && strings.TrimSpace(part.Text) != "":
 			input = append(input, inputItem{Type: "message", Role: message.Role, Content: part.Text, Phase: part.Phase})
 		case part.Kind == driver.PartCall:
-			input = append(input, inputItem{Type: "function_call", CallID: part.Call.ID, Name: part.Call.Name, Arguments: cmp.Or(part.Call.Arguments, "{}")})
+			input = append(input, inputItem{
+				Type: "function_call", CallID: part.Call.ID, Name: part.Call.Name,
+				Arguments: cmp.Or(part.Call.Arguments, "{}"),
+			})
 		case part.Kind == driver.PartRedacted && sameModel:
-			input = append(input, inputItem{Type: "reasoning", ID: part.ID, Summary: []inputPart{}, Encrypted: part.Signature})
+			input = append(input, inputItem{
+				Type: "reasoning", ID: part.ID, Summary: []inputPart{}, Encrypted: part.Signature,
+			})
 		}
 	}
 	return input

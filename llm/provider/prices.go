@@ -38,7 +38,8 @@ func readPrices(getenv func(string) string) (text string, list catalog.List, err
 	}
 	text, err = textfile.ReadFile(path, maxPricesSize)
 	if err != nil {
-		return "", nil, fmt.Errorf("provider: the price list cannot be read: %w; check %s, or prices in weft.yaml", err, pricesVar)
+		return "", nil, fmt.Errorf("provider: the price list cannot be read: %w; check %s, or prices in weft.yaml",
+			err, pricesVar)
 	}
 	list, err = catalog.Parse(text)
 	if err != nil {

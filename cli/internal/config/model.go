@@ -18,7 +18,8 @@ import (
 
 const (
 	demoModel = "demo"
-	modelHint = "set a provider's key, such as DEEPSEEK_API_KEY or OPENAI_API_KEY, or name a model with --model provider:name"
+	modelHint = "set a provider's key, such as DEEPSEEK_API_KEY or OPENAI_API_KEY, " +
+		"or name a model with --model provider:name"
 )
 
 func isDemo(spec string) bool { return spec == demoModel || spec == "demo:demo" }

@@ -1,5 +1,5 @@
 // Package catalog knows the prices and limits of models, from a built-in list
-// and from the user's own. scripts/refresh-prices writes the built-in one.
+// and from the user's own. scripts/refresh_prices.py writes the built-in one.
 package catalog
 
 import (

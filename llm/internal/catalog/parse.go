@@ -70,7 +70,9 @@ func (l List) add(fields []string) error {
 		}
 	}
 	listed := func(above int) bool {
-		return slices.ContainsFunc(e.rates, func(known rate) bool { return known.from.Equal(r.from) && known.above == above })
+		return slices.ContainsFunc(e.rates, func(known rate) bool {
+			return known.from.Equal(r.from) && known.above == above
+		})
 	}
 	switch {
 	case len(given) == 0:

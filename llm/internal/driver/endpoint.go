@@ -165,7 +165,8 @@ func withoutLeakyRedirects(base *http.Client) *http.Client {
 	if client.CheckRedirect == nil {
 		client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 			first := via[0]
-			if len(via) > 3 || next.Method != first.Method || next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme {
+			sameServer := next.URL.Host == first.URL.Host && next.URL.Scheme == first.URL.Scheme
+			if len(via) > 3 || next.Method != first.Method || !sameServer {
 				return http.ErrUseLastResponse
 			}
 			return nil

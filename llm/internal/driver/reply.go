@@ -73,7 +73,11 @@ func (r *Reply) Arguments(call *Call, text string) {
 
 func (r *Reply) announce(call *Call) {
 	call.announced = true
-	r.Emit(llm.Delta{ToolIndex: call.index, ToolCall: &llm.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.args.String()}})
+	r.Emit(llm.Delta{ToolIndex: call.index, ToolCall: new(call.soFar())})
+}
+
+func (c *Call) soFar() llm.ToolCall {
+	return llm.ToolCall{ID: c.ID, Name: c.Name, Arguments: c.args.String()}
 }
 
 // HasArguments reports whether any arguments have arrived.
@@ -114,7 +118,7 @@ func (r *Reply) Response() *llm.Response {
 		if !call.announced {
 			r.announce(call)
 		}
-		message.ToolCalls = append(message.ToolCalls, llm.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.args.String()})
+		message.ToolCalls = append(message.ToolCalls, call.soFar())
 	}
 	return &llm.Response{Message: message, Usage: r.Usage, Truncated: r.Truncated}
 }

@@ -110,7 +110,8 @@ func either(options []shape) shape {
 
 // addOption joins options that differ only in their enum, as tags do.
 func addOption(options []shape, next shape) []shape {
-	for i, known := range options {
+	// More options than that are not sent, so comparing them would be wasted.
+	for i, known := range options[:min(len(options), maxOptions)] {
 		if reflect.DeepEqual(known, next) {
 			return options
 		}

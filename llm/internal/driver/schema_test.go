@@ -85,6 +85,14 @@ var schemaCases = []struct{ name, model, schema, want string }{
 		property(`{"type":"string","description":"(pattern: \"^(?!x)\") (format: \"uri\")"}`),
 	},
 	{
+		"numbers that Kimi refuses", "", property(`{"type":"integer","minimum":1.5,"enum":[9007199254740993]}`),
+		property(`{"type":"integer","description":"(enum: [9007199254740993]) (minimum: 1.5)"}`),
+	},
+	{
+		"no name", "", `{"properties":{"":{"type":"null"}}}`,
+		`{"type":"object","description":"(optional property \"\": {\"type\":\"null\"})","properties":{}}`,
+	},
+	{
 		"a name that Kimi reserves", "", `{"properties":{"required":{"type":"boolean"}},"additionalProperties":false}`,
 		`{"type":"object","description":"(optional property \"required\": {\"type\":\"boolean\"})","properties":{}}`,
 	},

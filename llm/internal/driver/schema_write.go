@@ -16,7 +16,7 @@ const maxNote = 2000
 var plainName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 // reservedNames are those that Kimi refuses for a property.
-var reservedNames = []string{"$defs", "$ref", "anyOf", "required", "additionalProperties"}
+var reservedNames = []string{"", "$defs", "$ref", "anyOf", "required", "additionalProperties"}
 
 // anyTypes stands for a value of any type, where each value needs one.
 var anyTypes = []string{"string", "number", "boolean", "object", "array"}
@@ -164,15 +164,16 @@ func (w *shapeWriter) typed(s shape, typeName string, isRoot bool) object {
 	enum := slices.DeleteFunc(slices.Clone(s.enum), func(value any) bool { return !fits(value, typeName) })
 	if len(enum) > 0 && typeName != "null" {
 		enum = distinct(enum)
-		put("enum", enum, scalar && len(enum) <= maxOptions && (typeName == "string" || !w.openAPI))
+		taken := scalar && !slices.ContainsFunc(enum, oddNumber) && (typeName == "string" || !w.openAPI)
+		put("enum", enum, taken && len(enum) <= maxOptions)
 	}
 	for _, key := range s.keywords.keys {
 		value := s.keywords.values[key]
 		switch {
 		case key == "default" && value != nil:
-			put(key, value, scalar && fits(value, typeName))
+			put(key, value, scalar && fits(value, typeName) && !oddNumber(value))
 		case valueKeywords[key] == strings.Replace(typeName, "integer", "number", 1):
-			put(key, value, w.takes(key, s.keywords))
+			put(key, value, w.takes(key, s.keywords) && (typeName != "integer" || fits(value, typeName)))
 		}
 	}
 	switch typeName {
@@ -232,6 +233,12 @@ func plainNumber(value any) (float64, bool) {
 	text, _ := value.(json.Number)
 	number, err := text.Float64()
 	return number, err == nil && math.Abs(number) < 1<<53 && !strings.ContainsAny(string(text), "eE")
+}
+
+func oddNumber(value any) bool {
+	_, isNumber := value.(json.Number)
+	_, plain := plainNumber(value)
+	return isNumber && !plain
 }
 
 func (w *shapeWriter) items(items *shape) object {
