@@ -54,7 +54,8 @@ func (s *span) setPrompt(instructions []llm.Message, conversation []any) {
 	for _, item := range slices.Backward(conversation) {
 		m, _ := item.(llm.Message)
 		m, size := shorten(m)
-		if room -= size; room < 0 && len(messages) > 0 {
+		room -= size
+		if room < 0 && len(messages) > 0 {
 			s.set(attribute.Int("weft.input.omitted_messages", len(conversation)-len(messages)))
 			break
 		}

@@ -32,7 +32,8 @@ func (s *span) classify(langsmith, langfuse string) {
 // operation names a span after what it does, and to what.
 func (s *span) operation(name, key, subject string) {
 	s.name = name
-	if s.set(text("gen_ai.operation.name", name)); subject != "" {
+	s.set(text("gen_ai.operation.name", name))
+	if subject != "" {
 		s.name += " " + subject
 		s.set(text(key, subject))
 	}
@@ -67,7 +68,8 @@ func (t *tree) describeOutcome(task *span, e weft.Event[weft.Map]) {
 	}
 	// A graph fails with any of its tasks, and its output is the last one's.
 	graph := task.parent
-	if graph.failure = cmp.Or(graph.failure, task.failure); wrote {
+	graph.failure = cmp.Or(graph.failure, task.failure)
+	if wrote {
 		graph.attrs = slices.DeleteFunc(graph.attrs, func(a attribute.KeyValue) bool { return a.Key == outputValue })
 		graph.set(task.attrs[len(task.attrs)-1])
 	}
@@ -109,7 +111,8 @@ func (t *tree) describeCall(s, graph *span, e weft.Event[weft.Map]) {
 	default:
 		s.name = c.Name
 		// Its input is left out: only a Traced one is promised to hold no secret.
-		if s.classify("chain", "span"); t.content && c.Output != nil {
+		s.classify("chain", "span")
+		if t.content && c.Output != nil {
 			s.setJSON(outputValue, c.Output)
 		}
 	}

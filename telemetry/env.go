@@ -108,7 +108,8 @@ func (e *environment) pairs(name string) map[string]string {
 		}
 		key, encoded, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(encoded))
-		if key = strings.TrimSpace(key); !found || key == "" || err != nil {
+		key = strings.TrimSpace(key)
+		if !found || key == "" || err != nil {
 			e.failf("item %d of %s is malformed; write key=value,key=value, with %%2C for a comma and %%25 for a percent sign", i+1, name)
 			return nil
 		}

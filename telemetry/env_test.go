@@ -167,13 +167,15 @@ func TestAStalledReceiverHoldsUpNeitherRunsNorTheExitNorOtherReceivers(t *testin
 		env["OTEL_BSP_MAX_QUEUE_SIZE"] = "3"
 		s := open(t, env)
 		for i := range 10 {
-			if equal(t, "error", s.invoke(t.Context(), greeter(), telemetry.Run{Input: agent.Say("hi")}), nil); i == 0 {
+			equal(t, "error", s.invoke(t.Context(), greeter(), telemetry.Run{Input: agent.Say("hi")}), nil)
+			if i == 0 {
 				<-stalled
 			}
 		}
 		gone, cancel := context.WithCancel(t.Context())
 		cancel()
-		if s.Shutdown(gone); !strings.Contains(s.log.String(), "spans=30") {
+		s.Shutdown(gone)
+		if !strings.Contains(s.log.String(), "spans=30") {
 			t.Errorf("the log does not count the lost spans: %s", &s.log)
 		}
 	})

@@ -41,7 +41,8 @@ func (e *environment) collector() *otlp.Target {
 		e.header(t, t.Credentials, key, value)
 	}
 	compression := e.otlpName("COMPRESSION")
-	if t.Gzip = e.is(compression, "gzip"); !e.is(compression, "", "none", "gzip") {
+	t.Gzip = e.is(compression, "gzip")
+	if !e.is(compression, "", "none", "gzip") {
 		e.failf("%s is %q; use gzip or none", compression, e.get(compression))
 	}
 	t.TLS = e.tls()
@@ -60,7 +61,8 @@ func (e *environment) tls() *tls.Config {
 	}
 	if cert, key := e.otlpName("CLIENT_CERTIFICATE"), e.otlpName("CLIENT_KEY"); e.get(cert)+e.get(key) != "" {
 		pair, err := tls.LoadX509KeyPair(e.get(cert), e.get(key))
-		if config.Certificates = []tls.Certificate{pair}; err != nil { // which would quote a key given in place of its file
+		config.Certificates = []tls.Certificate{pair}
+		if err != nil { // which would quote a key given in place of its file
 			e.failf("%s and %s must name readable PEM files, of a certificate and its key", cert, key)
 		}
 	}

@@ -141,7 +141,8 @@ func (t *tree) graphOf(e weft.Event[weft.Map]) *span {
 
 // attach puts s under parent, and returns s.
 func (t *tree) attach(parent, s *span) *span {
-	if s.parent = parent; parent.live == nil {
+	s.parent = parent
+	if parent.live == nil {
 		parent.waiting = append(parent.waiting, s)
 	} else {
 		t.start(parent.ctx, s)
@@ -156,7 +157,8 @@ func (t *tree) start(ctx context.Context, s *span) {
 	for _, child := range s.waiting {
 		t.start(s.ctx, child)
 	}
-	if s.waiting = nil; s.finished {
+	s.waiting = nil
+	if s.finished {
 		s.export()
 	}
 }

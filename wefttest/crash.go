@@ -75,7 +75,8 @@ func (tr trial[S]) run(ctx context.Context, save int) (e ending, err error) {
 		_, err := thread.Invoke(ctx, input, opts)
 		if e.crash == "" && dying.dead() {
 			var j *journal.Journal
-			if j, err = journal.Load(ctx, disk, key, nil); err != nil {
+			j, err = journal.Load(ctx, disk, key, nil)
+			if err != nil {
 				return e, err
 			}
 			e.crash, e.unknown = place(j, i+1), inFlight(j)
@@ -141,7 +142,8 @@ type dyingStore struct {
 func (s *dyingStore) dead() bool { return s.fatal > 0 && s.appends.Load() >= s.fatal }
 
 func (s *dyingStore) Append(ctx context.Context, key store.Key, a store.Append) (store.Version, error) {
-	if s.appends.Add(1); s.dead() {
+	s.appends.Add(1)
+	if s.dead() {
 		return store.Version{}, errors.New("wefttest: the process has crashed")
 	}
 	return s.Store.Append(ctx, key, a)

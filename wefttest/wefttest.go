@@ -97,11 +97,13 @@ func (r *Result[S]) run(input *weft.Command, opts *weft.RunOptions) *Result[S] {
 	r.t.Helper()
 	ctx, next := r.opts.wrap(r.t.Context()), *r
 	known := len(r.log().Checkpoints)
-	if _, next.Err = r.thread.Invoke(ctx, input, opts); next.Err != nil && !r.opts.MayFail {
+	_, next.Err = r.thread.Invoke(ctx, input, opts)
+	if next.Err != nil && !r.opts.MayFail {
 		r.t.Fatalf("wefttest: the run failed: %v", next.Err)
 	}
 	var err error
-	if next.Snapshot, err = r.thread.State(ctx); err != nil {
+	next.Snapshot, err = r.thread.State(ctx)
+	if err != nil {
 		r.t.Fatalf("wefttest: %v", err)
 	}
 	next.Path = []string{}
@@ -155,7 +157,8 @@ func Node[S any](t T, app *weft.App[S], name string, state S, opts *Options) *Re
 	once := r.opts.checked()
 	once.BreakBefore, once.BreakAfter = []string{name}, []string{name}
 	// Stopping first, and going on, passes a breakpoint of the graph's own too.
-	if r = r.run(input.Goto(name), once); r.Err != nil {
+	r = r.run(input.Goto(name), once)
+	if r.Err != nil {
 		return r
 	}
 	return r.run(nil, once)

@@ -194,7 +194,8 @@ func perm(n, k number) (number, error) {
 
 func comb(n, k number) (number, error) {
 	return count(n, k, func(n, k int64) *big.Int {
-		if k = min(k, n-k); k > maxFactorial {
+		k = min(k, n-k)
+		if k > maxFactorial {
 			return nil
 		}
 		ways := new(big.Int).MulRange(n-k+1, n)

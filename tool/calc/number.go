@@ -108,7 +108,8 @@ func mod(a, b number) (number, error) {
 	if err != nil {
 		return number{}, err
 	}
-	if q, err = mul(q, b); err != nil {
+	q, err = mul(q, b)
+	if err != nil {
 		return number{}, err
 	}
 	return sub(a, q)

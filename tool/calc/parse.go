@@ -220,7 +220,8 @@ func (p *parser) function(name string) number {
 	if spaced && likeThousands {
 		p.fail(fmt.Errorf("the commas in %s(...) are ambiguous; inside a function, write numbers without thousands separators", name))
 	}
-	if p.closeParen(); p.err != nil {
+	p.closeParen()
+	if p.err != nil {
 		return number{}
 	}
 	n, err := call(name, args)

@@ -25,7 +25,8 @@ func floats(n number) (lo, hi float64, err error) {
 	if !exact {
 		lo = math.Nextafter(lo, math.Inf(-1))
 	}
-	if hi, exact = n.hi.Float64(); !exact {
+	hi, exact = n.hi.Float64()
+	if !exact {
 		hi = math.Nextafter(hi, math.Inf(1))
 	}
 	if max(math.Abs(lo), math.Abs(hi)) >= math.MaxFloat64 {
@@ -78,7 +79,8 @@ func exp(n number) (number, error) {
 	if err != nil {
 		return number{}, err
 	}
-	if rest, err = monotone(rest, math.Exp); err != nil {
+	rest, err = monotone(rest, math.Exp)
+	if err != nil {
 		return number{}, err
 	}
 	power, err := wholePower(euler(), k)
@@ -158,7 +160,8 @@ func wholePower(base number, exponent *big.Int) (number, error) {
 	}
 	n, bits := integer(1), new(big.Int).Abs(exponent)
 	for i := bits.BitLen() - 1; i >= 0; i-- {
-		if n = c.do(mul, n, n); bits.Bit(i) == 1 {
+		n = c.do(mul, n, n)
+		if bits.Bit(i) == 1 {
 			n = c.do(mul, n, base)
 		}
 	}

@@ -51,7 +51,8 @@ func (b builtin) fromEnv(getenv func(string) string, cfg Config) Backend {
 		if b.name == "searxng" {
 			required = &cfg.BaseURL
 		}
-		if *required = cmp.Or(*required, strings.TrimSpace(getenv(b.variable))); *required == "" {
+		*required = cmp.Or(*required, strings.TrimSpace(getenv(b.variable)))
+		if *required == "" {
 			return nil
 		}
 	}
@@ -81,7 +82,8 @@ func FromEnv(getenv func(string) string) []Backend {
 func BackendFromEnv(name string, getenv func(string) string, cfg Config) (Backend, error) {
 	var names []string
 	for _, b := range builtins() {
-		if names = append(names, b.name); !strings.EqualFold(b.name, name) {
+		names = append(names, b.name)
+		if !strings.EqualFold(b.name, name) {
 			continue
 		}
 		if backend := b.fromEnv(getenv, cfg); backend != nil {

@@ -112,7 +112,8 @@ func tidy(found []Result) []Result {
 		if r.Title == "" {
 			r.Title = r.URL
 		}
-		if results = append(results, r); len(results) == maxResults {
+		results = append(results, r)
+		if len(results) == maxResults {
 			break
 		}
 	}

@@ -100,7 +100,8 @@ func TestEachServiceSpeaksItsProtocol(t *testing.T) {
 		if err != nil || !strings.HasPrefix(result.Content, "[1] Go\nhttp") || !strings.HasSuffix(result.Content, "/wiki/Go\na & b") {
 			t.Errorf("%s: %q, %v", name, result.Content, err)
 		}
-		if result, err = run(t.Context(), "go", serve(t, name, reply(200, p.empty))); err != nil || result.Content != "No results." {
+		result, err = run(t.Context(), "go", serve(t, name, reply(200, p.empty)))
+		if err != nil || result.Content != "No results." {
 			t.Errorf("%s, finding nothing: %q, %v", name, result.Content, err)
 		}
 	}
@@ -265,7 +266,8 @@ func TestANamedBackendTakesOnlyWhatItLacksFromTheEnvironment(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, _ = backend.Search(t.Context(), "q"); sent != want {
+		_, _ = backend.Search(t.Context(), "q")
+		if sent != want {
 			t.Errorf("sent %q, want %q", sent, want)
 		}
 	}

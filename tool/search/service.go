@@ -125,7 +125,8 @@ func (s *service) build(ctx context.Context, r request) (*http.Request, error) {
 	method, body := http.MethodGet, []byte(nil)
 	if r.body != nil {
 		method = http.MethodPost
-		if body, err = json.Marshal(r.body); err != nil {
+		body, err = json.Marshal(r.body)
+		if err != nil {
 			return nil, err
 		}
 	}

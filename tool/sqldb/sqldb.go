@@ -142,7 +142,8 @@ func describe(cfg Config, db database, schema []string) string {
 	b.WriteString("\nTables:")
 	room := maxSchema
 	for i, line := range schema {
-		if room -= len(line); room < 0 {
+		room -= len(line)
+		if room < 0 {
 			fmt.Fprintf(&b, "\n(%d more; look them up in %s)", len(schema)-i, catalog)
 			break
 		}

@@ -92,7 +92,8 @@ func (c *client) locate(ctx context.Context, query string) ([]place, error) {
 	places := slices.DeleteFunc(slices.Clone(all), func(p place) bool { return !p.within(regions) })
 	if len(places) == 0 && len(regions) > 0 {
 		// The service takes one region, and knows other names for some.
-		if places, err = c.geocode(ctx, name+", "+regions[0]); err != nil {
+		places, err = c.geocode(ctx, name+", "+regions[0])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,8 @@ func (c *client) locate(ctx context.Context, query string) ([]place, error) {
 // parsePlace returns a town and the regions around it, the smallest first.
 func parsePlace(query string) (name string, regions []string) {
 	for part := range strings.SplitSeq(strings.ReplaceAll(query, "、", ","), ",") {
-		if part = strings.TrimSpace(part); part != "" {
+		part = strings.TrimSpace(part)
+		if part != "" {
 			regions = append(regions, part)
 		}
 	}

@@ -23,7 +23,8 @@ type Results struct{ blocks []string }
 func (r *Results) Add(title, url, snippet string) {
 	lines := []string{fmt.Sprintf("[%d] %s", len(r.blocks)+1, OneLine(title, MaxTitle)), OneLine(url, MaxURL)}
 	for line := range strings.Lines(snippet) {
-		if line = strings.TrimRightFunc(strings.Map(printable, line), unicode.IsSpace); line != "" {
+		line = strings.TrimRightFunc(strings.Map(printable, line), unicode.IsSpace)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -50,7 +51,8 @@ func printable(r rune) rune {
 func OneLine(s string, limit int) string {
 	s = strings.Join(strings.Fields(strings.Map(printable, s)), " ")
 	for i := range s {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return s[:i] + "…"
 		}
 	}

@@ -52,7 +52,8 @@ func Open(ctx context.Context, cfg Config) (*Box, error) {
 	var reasons []string
 	for _, cfg.Kind = range kinds {
 		box := &Box{Config: cfg, Python: python}
-		if err = box.probe(ctx); err == nil {
+		err = box.probe(ctx)
+		if err == nil {
 			return box, nil
 		}
 		reasons = append(reasons, fmt.Sprintf("%s: %v. %s.", cfg.Kind, err, fixes[cfg.Kind]))

@@ -60,7 +60,8 @@ func exceeds(dir string, limit int64) bool {
 		if err != nil {
 			return err
 		}
-		if limit -= max(info.Size(), block); limit < 0 {
+		limit -= max(info.Size(), block)
+		if limit < 0 {
 			return fs.SkipAll
 		}
 		return nil
