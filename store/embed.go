@@ -75,7 +75,8 @@ func (s *embedding) embed(ctx context.Context, text string) ([]float32, error) {
 		return nil, err
 	}
 	if len(vectors) != 1 || len(vectors[0]) == 0 {
-		return nil, fmt.Errorf("want one vector that is not empty, got %d vectors; check that the model is an embedding model", len(vectors))
+		return nil, fmt.Errorf("want one vector that is not empty, got %d vectors; "+
+			"check that the model is an embedding model", len(vectors))
 	}
 	return vectors[0], nil
 }

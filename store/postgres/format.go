@@ -46,7 +46,8 @@ func (db *DB) inspect(c *conn) (version int, err error) {
 	case release < 13:
 		return 0, fmt.Errorf("the server is PostgreSQL %d; upgrade it to 15 or later", release)
 	case encoding != "UTF8":
-		return 0, fmt.Errorf("the database's encoding is %s; create one with createdb --encoding UTF8 --template template0", encoding)
+		return 0, fmt.Errorf("the database's encoding is %s; "+
+			"create one with createdb --encoding UTF8 --template template0", encoding)
 	case !plain:
 		return 0, fmt.Errorf("%q is a word of SQL; give the schema another name", schema)
 	case !exists:
@@ -54,7 +55,8 @@ func (db *DB) inspect(c *conn) (version int, err error) {
 	case tables == 0:
 		return 0, nil
 	case !isOur:
-		return 0, fmt.Errorf("the schema %s has another program's tables, and was left as it is; name a new one with ?search_path=NAME in the URL", schema)
+		return 0, fmt.Errorf("the schema %s has another program's tables, and was left as it is; "+
+			"name a new one with ?search_path=NAME in the URL", schema)
 	}
 	_, err = c.get(`SELECT coalesce(max(version_id), 0) FROM `+schema+`.weft_migrations`, nil, &version)
 	if version > formatVersion {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // moveFormat1Logs moves the rows of format 1, which have no checksums and no
@@ -62,7 +62,7 @@ func insertOldRows(ctx context.Context, tx *sql.Tx, batch []oldRow) error {
 		blobs, contents      [][]byte
 	)
 	for _, row := range batch {
-		data, blob := logtable.Columns(row.owner, row.data)
+		data, blob := tables.Columns(row.owner, row.data)
 		if blob != nil {
 			_, err := tx.ExecContext(ctx, `
 				INSERT INTO blobs (hash, owner, data) SELECT $1, $2, data FROM old_log WHERE position = $3
@@ -72,7 +72,7 @@ func insertOldRows(ctx context.Context, tx *sql.Tx, batch []oldRow) error {
 			}
 		}
 		positions = append(positions, row.position)
-		checksums = append(checksums, logtable.Checksum(row.position, row.data))
+		checksums = append(checksums, tables.Checksum(row.position, row.data))
 		blobs = append(blobs, blob)
 		contents = append(contents, data)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // leases are the jobs that this server is working. A job has a lease from when
@@ -181,20 +182,11 @@ func arrayOf(numbers []int64) string {
 	return "{" + strings.Join(texts, ",") + "}"
 }
 
-// jobsOf returns the job numbers that a query selects.
-func jobsOf(c *conn, query string, args ...any) (jobs []int64, err error) {
-	err = c.Each(query, args, func(r database.Row) error {
-		jobs = append(jobs, 0)
-		return r.Scan(&jobs[len(jobs)-1])
-	})
-	return jobs, err
-}
-
 // renew renews this server's leases, and cancels the work of those that have lapsed.
 func (c *cluster) renew(ctx context.Context) error {
 	held := c.leases.snapshot()
 	return c.db.onceOn(ctx, c.leases.pool, func(conn *conn) error {
-		lost, err := jobsOf(conn, `
+		lost, err := tables.Collect(conn.Each, tables.Scan[int64], `
 			WITH renewed AS (
 				INSERT INTO leases (job) SELECT unnest($1::text::bigint[])
 				ON CONFLICT (job) DO UPDATE SET renewed = now() RETURNING job, lapsed)
@@ -219,7 +211,7 @@ func (c *cluster) replaceLapsed(ctx context.Context) error {
 			return err
 		}
 		// A lease that a transaction is counting on is left for the next time.
-		lapsed, err := jobsOf(conn, `
+		lapsed, err := tables.Collect(conn.Each, tables.Scan[int64], `
 			INSERT INTO leases (job, lapsed)
 			SELECT job, true FROM unnest($1::text::bigint[]) job WHERE pg_try_advisory_xact_lock($2::bigint # job)
 			ON CONFLICT (job) DO UPDATE SET lapsed = true

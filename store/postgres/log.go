@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/internal/backend"
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // selectLog returns three kinds of row: the thread, with its metadata as the data,
@@ -32,7 +32,9 @@ func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (sto
 	if err := key.Validate(); err != nil {
 		return store.Thread{}, nil, err
 	}
-	parts, err := collect(ctx, db, scanLogPart, selectLog, key.Owner, key.ID, since.Incarnation, max(since.Rows, 0))
+	parts, err := read(ctx, db, func(run tables.Query) ([]logPart, error) {
+		return tables.Collect(run, scanLogPart, selectLog, key.Owner, key.ID, since.Incarnation, max(since.Rows, 0))
+	})
 	if err != nil {
 		return store.Thread{}, nil, err
 	}
@@ -46,28 +48,29 @@ func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (sto
 // logPart is a row of selectLog.
 type logPart struct {
 	kind string
-	logtable.Row
-	threadRow
+	tables.Row
+	thread tables.Thread
 }
 
 func scanLogPart(r database.Row) (p logPart, err error) {
+	t := &p.thread
 	err = r.Scan(&p.kind, &p.Position, &p.Checksum, &p.Blob, &p.Data,
-		&p.version.Incarnation, &p.version.Rows, &p.status, &p.created, &p.updated)
-	p.metadata = p.Data
+		&t.Version.Incarnation, &t.Version.Rows, &t.Status, &t.Created, &t.Updated)
+	t.Metadata = p.Data
 	return p, err
 }
 
 func assemble(key store.Key, since store.Version, parts []logPart) (store.Thread, [][]byte, error) {
 	var (
 		t     store.Thread
-		found []logtable.Row
+		found []tables.Row
 		blobs = map[string][]byte{}
-		err   = noThread(key)
+		err   = tables.NoThread(key)
 	)
 	for _, p := range parts {
 		switch p.kind {
 		case "thread":
-			t, err = p.thread(key)
+			t, err = p.thread.Decode(key)
 		case "row":
 			found = append(found, p.Row)
 		case "blob":
@@ -77,12 +80,12 @@ func assemble(key store.Key, since store.Version, parts []logPart) (store.Thread
 	if err != nil {
 		return t, nil, err
 	}
-	first, err := logtable.First(t, since)
+	first, err := tables.First(t, since)
 	if err != nil {
 		return t, nil, err
 	}
-	slices.SortFunc(found, func(a, b logtable.Row) int { return cmp.Compare(a.Position, b.Position) })
-	rows, err := logtable.Verify(t, first, found, blobs)
+	slices.SortFunc(found, func(a, b tables.Row) int { return cmp.Compare(a.Position, b.Position) })
+	rows, err := tables.Verify(t, first, found, blobs)
 	return t, rows, err
 }
 
@@ -92,7 +95,7 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 	if err := cmp.Or(key.Validate(), a.Validate()); err != nil {
 		return store.Version{}, err
 	}
-	next, first := logtable.Advance(a)
+	next, first := tables.Advance(a)
 	claim := (*tx).advanceThread
 	if a.Expect == (store.Version{}) {
 		claim = (*tx).createThread
@@ -107,10 +110,10 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 		}
 		if a.Replace {
 			t.queue(`DELETE FROM log WHERE position >= $1 AND position < $2`,
-				logtable.Position(number, 0), logtable.Position(number+1, 0))
+				tables.Position(number, 0), tables.Position(number+1, 0))
 		}
 		for i, row := range a.Rows {
-			t.insertRow(key.Owner, logtable.Position(number, first+int64(i)), row)
+			t.insertRow(key.Owner, tables.Position(number, first+int64(i)), row)
 		}
 		t.addCharges(key.Owner, a.Charges)
 		return nil
@@ -124,14 +127,14 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 // insertRow locks a blob that exists, so that no deletion takes it meanwhile. It
 // writes it only if it is damaged, which mends it.
 func (t *tx) insertRow(owner string, position int64, row []byte) {
-	data, blob := logtable.Columns(owner, row)
+	data, blob := tables.Columns(owner, row)
 	if blob != nil {
 		t.queue(`
 			INSERT INTO blobs (hash, owner, data) VALUES ($1, $2, $3)
 			ON CONFLICT (hash) DO UPDATE SET data = excluded.data WHERE blobs.data <> excluded.data`, blob, owner, row)
 	}
 	t.queue(`INSERT INTO log (position, checksum, blob, data) VALUES ($1, $2, $3, coalesce($4, ''::bytea))`,
-		position, logtable.Checksum(position, row), blob, data)
+		position, tables.Checksum(position, row), blob, data)
 }
 
 // createThread adds a thread's row, and reports false if there is one.
@@ -161,14 +164,14 @@ func (t *tx) advanceThread(key store.Key, a store.Append, next store.Version) (n
 		UPDATE threads SET incarnation = $1, length = $2, status = coalesce(nullif($3, ''), status), updated = greatest(updated, $4)
 		WHERE owner = $5 AND id = $6 AND incarnation = $7 AND length = $8
 		RETURNING number, CASE WHEN $9 THEN metadata END`,
-		[]any{next.Incarnation, next.Rows, a.Status, t.db.stamp(), key.Owner, key.ID, a.Expect.Incarnation, a.Expect.Rows, len(a.Metadata) > 0},
-		&number, &metadata)
+		[]any{next.Incarnation, next.Rows, a.Status, t.db.stamp(),
+			key.Owner, key.ID, a.Expect.Incarnation, a.Expect.Rows, len(a.Metadata) > 0}, &number, &metadata)
 	if err != nil || !ok || len(a.Metadata) == 0 {
 		return number, ok, err
 	}
 	metadata, err = backend.MergeMetadata(metadata, a.Metadata)
 	if err != nil {
-		return 0, false, logtable.BadMetadata(key)
+		return 0, false, tables.BadMetadata(key)
 	}
 	t.queue(`UPDATE threads SET metadata = $1 WHERE number = $2`, metadata, number)
 	return number, true, nil

@@ -99,7 +99,8 @@ func (c *cluster) send(ctx context.Context, topics []string, jobs bool) error {
 			conn.queue(`SELECT pg_notify($1, $2)`, c.db.opts.Schema+".river_insert", `{"queue": "`+queue+`"}`)
 		}
 		if len(topics) > 0 {
-			conn.queue(`WITH sent AS (INSERT INTO news (sender, topics) VALUES ($1, $2)) SELECT pg_notify($3, $1)`, c.id, list, c.channel())
+			conn.queue(`WITH sent AS (INSERT INTO news (sender, topics) VALUES ($1, $2)) SELECT pg_notify($3, $1)`,
+				c.id, list, c.channel())
 		}
 		_, err := conn.Exec(`SELECT set_config('synchronous_commit', 'off', true)`)
 		return err

@@ -124,7 +124,8 @@ func open(ctx context.Context, pool *pgxpool.Pool, opts *Options, dog *watchdog)
 	db.opts.OutageTimeout = cmp.Or(db.opts.OutageTimeout, time.Minute)
 	switch {
 	case !schemaName.MatchString(db.opts.Schema):
-		return nil, fmt.Errorf("postgres: %.60q cannot name the schema; use at most 40 of a-z, 0-9 and _, and no digit first", db.opts.Schema)
+		return nil, fmt.Errorf("postgres: %.60q cannot name the schema; "+
+			"use at most 40 of a-z, 0-9 and _, and no digit first", db.opts.Schema)
 	case db.opts.OutageTimeout < 0 || db.opts.AnswerTimeout < 0:
 		return nil, errors.New("postgres: OutageTimeout and AnswerTimeout may not be negative; use 0 for the default")
 	case config.MaxConns < 2:
@@ -151,7 +152,8 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	}
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, errors.New("postgres: the database's URL is malformed, or has a parameter with a bad value or a missing file; " + form)
+		return nil, errors.New("postgres: the database's URL is malformed, or has a parameter with a bad value or a missing file; " +
+			form)
 	}
 	_, query, _ := strings.Cut(rest, "?")
 	if !strings.Contains(query, "pool_max_conns=") {

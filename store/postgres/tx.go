@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // persist calls try until it has an outcome, or the outage has lasted too long.
@@ -49,28 +50,16 @@ func (db *DB) onceOn(ctx context.Context, pool *pgxpool.Pool, fn func(*conn) err
 	})
 }
 
-// collect returns the rows of one query.
-func collect[T any](ctx context.Context, db *DB, scan func(database.Row) (T, error), query string, args ...any) ([]T, error) {
-	var all []T
-	err := db.persist(ctx, func() error {
-		all = nil
-		return db.once(ctx, func(c *conn) error {
-			return c.Each(query, args, func(r database.Row) error {
-				v, err := scan(r)
-				all = append(all, v)
-				return err
-			})
+// read calls fn, again if a connection is lost, and explains its error. Each
+// query takes a connection of its own.
+func read[T any](ctx context.Context, db *DB, fn func(tables.Query) (T, error)) (v T, err error) {
+	err = db.persist(ctx, func() (err error) {
+		v, err = fn(func(query string, args []any, visit func(database.Row) error) error {
+			return db.once(ctx, func(c *conn) error { return c.Each(query, args, visit) })
 		})
+		return err
 	})
-	if err != nil {
-		return nil, db.explain(err)
-	}
-	return all, nil
-}
-
-func scanText(r database.Row) (text string, err error) {
-	err = r.Scan(&text)
-	return text, err
+	return v, db.explain(err)
 }
 
 // tx is a transaction that writes. It implements [database.Tx].

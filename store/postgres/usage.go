@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // addCharges takes the ledger's lines in order, so that writers do not deadlock.
@@ -41,15 +41,7 @@ func (db *DB) AddUsage(ctx context.Context, owner string, charges []store.Charge
 
 // Usage implements [store.Store].
 func (db *DB) Usage(ctx context.Context, owner string, q store.UsageQuery) ([]store.Charge, error) {
-	if err := cmp.Or(store.ValidateOwner(owner), q.Validate()); err != nil {
-		return nil, err
-	}
-	return collect(ctx, db, func(r database.Row) (line store.Charge, err error) {
-		u := &line.Usage
-		err = r.Scan(&line.Day, &line.Agent, &line.Model, &u.Calls, &u.InputTokens, &u.OutputTokens, &u.Cost, &u.Unpriced)
-		return line, err
-	}, `
-		SELECT day, agent, model, calls, input_tokens, output_tokens, cost, unpriced FROM usage
-		WHERE owner = $1 AND day BETWEEN $2 AND $3 ORDER BY day, agent, model`,
-		owner, q.From, cmp.Or(q.To, "9999-12-31"))
+	return read(ctx, db, func(run tables.Query) ([]store.Charge, error) {
+		return tables.Usage(run, owner, q)
+	})
 }

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // conn is a connection, used by one goroutine at a time, that prepares each
@@ -67,11 +70,8 @@ func (c *conn) exec(query string, args ...any) error {
 	return err
 }
 
-// errEnough ends each early, without an error.
-var errEnough = errors.New("enough rows")
-
 // each calls visit for each row of a query.
-func (c *conn) each(ctx context.Context, query string, args []any, visit func(*sql.Rows) error) error {
+func (c *conn) each(ctx context.Context, query string, args []any, visit func(database.Row) error) error {
 	stmt, err := c.prepare(query)
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (c *conn) each(ctx context.Context, query string, args []any, visit func(*s
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := visit(rows); errors.Is(err, errEnough) {
+		if err := visit(rows); errors.Is(err, database.ErrEnough) {
 			return nil
 		} else if err != nil {
 			return err
@@ -94,22 +94,20 @@ func (c *conn) each(ctx context.Context, query string, args []any, visit func(*s
 	return rows.Err()
 }
 
+// query returns each, for one context.
+func (c *conn) query(ctx context.Context) tables.Query {
+	return func(query string, args []any, visit func(database.Row) error) error {
+		return c.each(ctx, query, args, visit)
+	}
+}
+
 // get scans the query's row, if it has one, into dest.
 func (c *conn) get(query string, args []any, dest ...any) (found bool, err error) {
-	err = c.each(context.Background(), query, args, func(r *sql.Rows) error {
+	err = c.each(context.Background(), query, args, func(r database.Row) error {
 		found = true
 		return r.Scan(dest...)
 	})
 	return found, err
-}
-
-// snapshot calls read, whose statements all see the database at one instant.
-func (c *conn) snapshot(read func() error) error {
-	if err := c.exec("BEGIN"); err != nil {
-		return err
-	}
-	defer c.rollback()
-	return read()
 }
 
 // rollback ends the transaction, unless SQLite did so itself after an error.

@@ -39,9 +39,11 @@ func inspect(ctx context.Context, pool *sql.DB, patience time.Duration) (version
 	case application == 0 && version == 0 && objects == 0:
 		return 0, nil
 	case application != applicationID:
-		return 0, errors.New("it is not a Weft database but another program's SQLite file, and was left as it is; name another file")
+		return 0, errors.New("it is not a Weft database but another program's SQLite file, " +
+			"and was left as it is; name another file")
 	case version > formatVersion:
-		return 0, fmt.Errorf("a newer Weft wrote it, in format %d, and this one reads up to format %d; upgrade Weft", version, formatVersion)
+		return 0, fmt.Errorf("a newer Weft wrote it, in format %d, and this one reads up to format %d; upgrade Weft",
+			version, formatVersion)
 	}
 	return version, nil
 }

@@ -5,7 +5,8 @@ import (
 	"database/sql"
 	"encoding/binary"
 
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // Format 1 kept the rows of logs in two tables, mostly in packs. A pack in the
@@ -32,7 +33,7 @@ func moveFormat1Logs(pool *sql.DB) error {
 func moveOldLog(c *conn) error {
 	const query = `
 		SELECT owner, position, packed, data FROM old_log CROSS JOIN threads ON number = position >> 28 ORDER BY position`
-	return c.each(context.Background(), query, nil, func(r *sql.Rows) error {
+	return c.each(context.Background(), query, nil, func(r database.Row) error {
 		var (
 			owner    string
 			position int64
@@ -70,19 +71,19 @@ func endsAt(rows []packedRow, last int64) bool {
 			return false
 		}
 	}
-	_, place := logtable.Split(last)
+	_, place := tables.Split(last)
 	return len(rows) > 0 && int64(len(rows)) <= place+1
 }
 
 func moveTail(c *conn) error {
-	return c.each(context.Background(), `SELECT pack FROM tail ORDER BY number`, nil, func(r *sql.Rows) error {
+	return c.each(context.Background(), `SELECT pack FROM tail ORDER BY number`, nil, func(r database.Row) error {
 		var pack []byte
 		if err := r.Scan(&pack); err != nil {
 			return err
 		}
 		rows, _ := unpack(pack)
 		for _, row := range rows {
-			number, place := logtable.Split(row.position)
+			number, place := tables.Split(row.position)
 			var owner string
 			found, err := c.get(`UPDATE OR IGNORE threads SET length = max(length, ?) WHERE number = ? RETURNING owner`,
 				[]any{place + 1, number}, &owner)

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/store"
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // format1 returns an empty database in format 1.
@@ -35,7 +35,7 @@ func oldRow(thread, place int64) []byte { return fmt.Appendf(nil, "row %d of %d"
 
 func packOf(thread int64, places ...int64) (pack []byte) {
 	for _, place := range places {
-		pack = appendPacked(pack, logtable.Position(thread, place), oldRow(thread, place))
+		pack = appendPacked(pack, tables.Position(thread, place), oldRow(thread, place))
 	}
 	return pack
 }
@@ -71,7 +71,7 @@ func TestPacksAreUpgradedAndOneThatIsDamagedStopsNoOtherThread(t *testing.T) {
 		slices.Concat(packOf(2, 3), packOf(3, 3)),
 		bytes.Repeat([]byte{0xff}, 20),
 		cut(slices.Concat(packOf(2, 4), packOf(6, 3))),
-		slices.Concat(packOf(99, 1), appendPacked(nil, logtable.Position(1, 0), []byte("stray")), packOf(2, 5)),
+		slices.Concat(packOf(99, 1), appendPacked(nil, tables.Position(1, 0), []byte("stray")), packOf(2, 5)),
 	} {
 		insert(`INSERT INTO tail VALUES (?, 99000000, ?)`, i+1, pack)
 	}

@@ -3,53 +3,50 @@ package sqlite
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/store/internal/backend"
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 // Read implements [store.Store].
-func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
-	if err := key.Validate(); err != nil {
-		return store.Thread{}, nil, err
-	}
-	var (
-		t    threadRow
-		rows [][]byte
-	)
-	err := db.read(ctx, func(c *conn) error {
-		return c.snapshot(func() (err error) {
-			t, err = findThread(c, key)
-			if err != nil {
-				return err
-			}
-			rows, err = readLog(ctx, c, t, since)
+func (db *DB) Read(ctx context.Context, key store.Key, since store.Version) (t store.Thread, rows [][]byte, err error) {
+	err = db.readers.lend(ctx, func(c *conn) error {
+		if err := c.exec("BEGIN"); err != nil { // so that all its queries see one instant
 			return err
-		})
+		}
+		defer c.rollback()
+		thread, number, err := tables.FindThread(c.query(ctx), key)
+		if err != nil {
+			return err
+		}
+		t = thread
+		rows, err = readLog(ctx, c, thread, number, since)
+		return err
 	})
 	if err != nil {
-		return store.Thread{}, nil, err
+		return store.Thread{}, nil, db.explain(err)
 	}
-	return t.Thread, rows, nil
+	return t, rows, nil
 }
 
-func readLog(ctx context.Context, c *conn, t threadRow, since store.Version) ([][]byte, error) {
-	first, err := logtable.First(t.Thread, since)
+func scanRow(r database.Row) (row tables.Row, err error) {
+	err = r.Scan(&row.Position, &row.Checksum, &row.Blob, &row.Data)
+	return row, err
+}
+
+func readLog(ctx context.Context, c *conn, t store.Thread, number int64, since store.Version) ([][]byte, error) {
+	first, err := tables.First(t, since)
 	if err != nil || first == t.Version.Rows {
 		return nil, err
 	}
-	var found []logtable.Row
-	err = c.each(ctx, `SELECT position, checksum, blob, data FROM log WHERE position >= ? AND position < ? ORDER BY position`,
-		[]any{logtable.Position(t.number, first), logtable.Position(t.number, t.Version.Rows)}, func(r *sql.Rows) error {
-			var row logtable.Row
-			err := r.Scan(&row.Position, &row.Checksum, &row.Blob, &row.Data)
-			found = append(found, row)
-			return err
-		})
+	found, err := tables.Collect(c.query(ctx), scanRow,
+		`SELECT position, checksum, blob, data FROM log WHERE position >= ? AND position < ? ORDER BY position`,
+		tables.Position(number, first), tables.Position(number, t.Version.Rows))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +62,7 @@ func readLog(ctx context.Context, c *conn, t threadRow, since store.Version) ([]
 		}
 		blobs[string(row.Blob)] = data
 	}
-	return logtable.Verify(t.Thread, first, found, blobs)
+	return tables.Verify(t, first, found, blobs)
 }
 
 // Append implements [store.Store]. A log holds fewer than 2²⁸ rows.
@@ -73,7 +70,7 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 	if err := cmp.Or(key.Validate(), a.Validate()); err != nil {
 		return store.Version{}, err
 	}
-	next, first := logtable.Advance(a)
+	next, first := tables.Advance(a)
 	claim, write := advanceThread, db.write
 	if a.Expect == (store.Version{}) {
 		claim = createThread
@@ -97,7 +94,7 @@ func (db *DB) Append(ctx context.Context, key store.Key, a store.Append) (store.
 			}
 		}
 		for i, row := range a.Rows {
-			if err := insertRow(c, key.Owner, logtable.Position(number, first+int64(i)), row); err != nil {
+			if err := insertRow(c, key.Owner, tables.Position(number, first+int64(i)), row); err != nil {
 				return err
 			}
 		}
@@ -154,14 +151,14 @@ func mergeMetadata(c *conn, key store.Key, number int64, over map[string]json.Ra
 	}
 	merged, err := backend.MergeMetadata(stored, over)
 	if err != nil {
-		return logtable.BadMetadata(key)
+		return tables.BadMetadata(key)
 	}
 	return c.exec(`UPDATE threads SET metadata = ? WHERE number = ?`, string(merged), number)
 }
 
 // insertRow writes a blob that exists only if that is damaged, which mends it.
 func insertRow(c *conn, owner string, position int64, row []byte) error {
-	data, blob := logtable.Columns(owner, row)
+	data, blob := tables.Columns(owner, row)
 	if blob != nil {
 		err := c.exec(`
 			INSERT INTO blobs (hash, owner, data) VALUES (?, ?, ?)
@@ -172,21 +169,14 @@ func insertRow(c *conn, owner string, position int64, row []byte) error {
 	}
 	// The driver binds a nil slice as NULL.
 	return c.exec(`INSERT INTO log (position, checksum, blob, data) VALUES (?, ?, ?, ifnull(?, x''))`,
-		position, logtable.Checksum(position, row), blob, data)
+		position, tables.Checksum(position, row), blob, data)
 }
 
 // deleteLog removes a thread's rows, and returns the blobs that they named.
-func deleteLog(c *conn, number int64) (blobs [][]byte, err error) {
-	err = c.each(context.Background(), `DELETE FROM log WHERE position >= ?1 << 28 AND position < (?1 + 1) << 28 RETURNING blob`,
-		[]any{number}, func(r *sql.Rows) error {
-			var blob []byte
-			err := r.Scan(&blob)
-			if blob != nil {
-				blobs = append(blobs, blob)
-			}
-			return err
-		})
-	return blobs, err
+func deleteLog(c *conn, number int64) ([][]byte, error) {
+	blobs, err := tables.Collect(c.query(context.Background()), tables.Scan[[]byte],
+		`DELETE FROM log WHERE position >= ?1 << 28 AND position < (?1 + 1) << 28 RETURNING blob`, number)
+	return slices.DeleteFunc(blobs, func(blob []byte) bool { return blob == nil }), err
 }
 
 func deleteUnusedBlobs(c *conn, blobs [][]byte) error {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/store"
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 func contents(t *testing.T, path string) []byte {
@@ -176,7 +176,7 @@ func TestAFailedUpgradeChangesNothing(t *testing.T) {
 func TestABackupOpensWithItsBlobs(t *testing.T) {
 	path, backup := tempPath(t), tempPath(t)
 	db := open(t, path, nil)
-	v := grow(t, db, chat, store.Version{}, 2, logtable.BlobSize)
+	v := grow(t, db, chat, store.Version{}, 2, tables.BlobSize)
 	must(t, db.Backup(t.Context(), backup))
 	db = open(t, backup, nil)
 	grow(t, db, chat, v, 1, 1)

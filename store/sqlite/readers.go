@@ -8,6 +8,9 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 const maxReaders = 8
@@ -29,12 +32,19 @@ func (r *readers) init(pool *sql.DB, patience time.Duration) {
 	r.pragmas = fmt.Sprintf("PRAGMA busy_timeout = %d; PRAGMA query_only = ON", min(patience.Milliseconds(), math.MaxInt32))
 }
 
-// read runs fn on a connection of its own, and explains its error.
-func (db *DB) read(ctx context.Context, fn func(*conn) error) error {
+// read calls fn, and explains its error. Each query takes a connection of its own.
+func read[T any](ctx context.Context, db *DB, fn func(tables.Query) (T, error)) (T, error) {
+	v, err := fn(func(query string, args []any, visit func(database.Row) error) error {
+		return db.readers.lend(ctx, func(c *conn) error { return c.each(ctx, query, args, visit) })
+	})
+	return v, db.explain(err)
+}
+
+// lend runs fn on a connection of its own.
+func (r *readers) lend(ctx context.Context, fn func(*conn) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r := &db.readers
 	select {
 	case r.lent <- struct{}{}:
 		defer func() { <-r.lent }()
@@ -43,10 +53,10 @@ func (db *DB) read(ctx context.Context, fn func(*conn) error) error {
 	}
 	c, err := r.take()
 	if err != nil {
-		return db.explain(err)
+		return err
 	}
 	defer r.put(c)
-	return db.explain(fn(c))
+	return fn(c)
 }
 
 func (r *readers) take() (*conn, error) {

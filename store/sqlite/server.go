@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -30,12 +29,12 @@ func callersOr(tx *serverTx, err error) error {
 
 func (s serverDB) Read(ctx context.Context, fn func(database.Conn) error) error {
 	var tx *serverTx
-	err := s.db.read(ctx, func(c *conn) error {
+	err := s.db.readers.lend(ctx, func(c *conn) error {
 		tx = &serverTx{conn: c, ctx: ctx}
 		tx.refused = fn(tx)
 		return tx.refused
 	})
-	return callersOr(tx, err)
+	return callersOr(tx, s.db.explain(err))
 }
 
 func (s serverDB) Write(ctx context.Context, fn func(database.Tx) error) error {
@@ -74,7 +73,8 @@ func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database
 	if _, err := pool.ExecContext(ctx, "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"); err != nil {
 		_ = pool.Close()
 		if code(err) == sqlite3.SQLITE_BUSY {
-			return nil, fmt.Errorf("sqlite: another server is already running on %s; stop it, name another database, or use Postgres for several servers", s.db.path)
+			return nil, fmt.Errorf("sqlite: another server is already running on %s; "+
+				"stop it, name another database, or use Postgres for several servers", s.db.path)
 		}
 		return nil, s.db.explain(err)
 	}
@@ -92,12 +92,7 @@ type serverTx struct {
 }
 
 func (tx *serverTx) Each(query string, args []any, visit func(database.Row) error) error {
-	err := tx.conn.each(tx.ctx, query, args, func(r *sql.Rows) error {
-		if err := visit(r); !errors.Is(err, database.ErrEnough) {
-			return err
-		}
-		return errEnough
-	})
+	err := tx.conn.each(tx.ctx, query, args, visit)
 	tx.failed = tx.failed || code(err) != 0
 	return err
 }

@@ -1,11 +1,10 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 
 	"github.com/weft/weft/store"
+	"github.com/weft/weft/store/internal/tables"
 )
 
 func addCharges(c *conn, owner string, charges []store.Charge) error {
@@ -38,24 +37,7 @@ func (db *DB) AddUsage(ctx context.Context, owner string, charges []store.Charge
 
 // Usage implements [store.Store].
 func (db *DB) Usage(ctx context.Context, owner string, q store.UsageQuery) ([]store.Charge, error) {
-	if err := cmp.Or(store.ValidateOwner(owner), q.Validate()); err != nil {
-		return nil, err
-	}
-	var charges []store.Charge
-	err := db.read(ctx, func(c *conn) error {
-		return c.each(ctx, `
-			SELECT day, agent, model, calls, input_tokens, output_tokens, cost, unpriced FROM usage
-			WHERE owner = ? AND day BETWEEN ? AND ? ORDER BY day, agent, model`,
-			[]any{owner, q.From, cmp.Or(q.To, "9999-12-31")}, func(r *sql.Rows) error {
-				var line store.Charge
-				u := &line.Usage
-				err := r.Scan(&line.Day, &line.Agent, &line.Model, &u.Calls, &u.InputTokens, &u.OutputTokens, &u.Cost, &u.Unpriced)
-				charges = append(charges, line)
-				return err
-			})
+	return read(ctx, db, func(run tables.Query) ([]store.Charge, error) {
+		return tables.Usage(run, owner, q)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return charges, nil
 }

@@ -69,7 +69,8 @@ func copyAll(from database.Conn, tx database.Tx, counts map[string]int64, report
 		if n, err := t.count(tx); err != nil {
 			return err
 		} else if n > 0 {
-			return fmt.Errorf("the destination is not empty (it has rows in %s), and is unchanged; copy to a new file or schema", t.name)
+			return fmt.Errorf("the destination is not empty (it has rows in %s), and is unchanged; "+
+				"copy to a new file or schema", t.name)
 		}
 	}
 	for _, t := range tables {
@@ -86,7 +87,8 @@ func copyAll(from database.Conn, tx database.Tx, counts map[string]int64, report
 			return err
 		}
 		if got != want {
-			return fmt.Errorf("the copy of %s differs from the source, and nothing was kept; stop all that writes to the source, and copy again", t.name)
+			return fmt.Errorf("the copy of %s differs from the source, and nothing was kept; "+
+				"stop all that writes to the source, and copy again", t.name)
 		}
 	}
 	return nil

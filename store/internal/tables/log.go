@@ -1,6 +1,4 @@
-// Package logtable says how SQLite and Postgres hold a thread's rows in the
-// tables log and blobs, and checks what comes back from them.
-package logtable
+package tables
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package logtable_test
+package tables_test
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
 	"github.com/weft/weft/store"
-	"github.com/weft/weft/store/internal/logtable"
+	"github.com/weft/weft/store/internal/tables"
 	"github.com/weft/weft/store/postgres"
 	"github.com/weft/weft/store/sqlite"
 )
@@ -62,7 +62,7 @@ func (f fixture) number(query string, args ...any) (n int64) {
 }
 
 func (f fixture) position(key store.Key, place int64) int64 {
-	return logtable.Position(f.number(`SELECT number FROM threads WHERE owner = $1 AND id = $2`, key.Owner, key.ID), place)
+	return tables.Position(f.number(`SELECT number FROM threads WHERE owner = $1 AND id = $2`, key.Owner, key.ID), place)
 }
 
 func (f fixture) add(key store.Key, v store.Version, rows ...[]byte) store.Version {
@@ -84,7 +84,7 @@ func (f fixture) wantBlobs(when string, want int64) {
 	}
 }
 
-func large(letter byte) []byte { return bytes.Repeat([]byte{letter}, logtable.BlobSize) }
+func large(letter byte) []byte { return bytes.Repeat([]byte{letter}, tables.BlobSize) }
 
 var (
 	none       store.Version
@@ -94,10 +94,10 @@ var (
 
 // The values were worked out apart from this code. Stored rows depend on them.
 func TestTheChecksumAndTheHashNeverChange(t *testing.T) {
-	if got := logtable.Checksum(logtable.Position(3, 5), []byte("北京")); got != 0xd6cf1d98 {
+	if got := tables.Checksum(tables.Position(3, 5), []byte("北京")); got != 0xd6cf1d98 {
 		t.Errorf("the checksum is %#x", got)
 	}
-	_, hash := logtable.Columns("alice", large('a'))
+	_, hash := tables.Columns("alice", large('a'))
 	if got := fmt.Sprintf("%x", hash); got != "ad6e76f8708cf33f29387971634a3960506b26c1c77288a867360a2731c899b9" {
 		t.Errorf("the hash is %s", got)
 	}
