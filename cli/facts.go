@@ -44,7 +44,8 @@ func (p *program) facts(ctx context.Context) (store.Store, []store.Item, error) 
 	}
 	var all []store.Item
 	for {
-		page, err := db.SearchItems(ctx, p.flags.user, store.ItemQuery{Prefix: []string{"facts"}, Limit: pageSize, Offset: len(all)})
+		query := store.ItemQuery{Prefix: []string{"facts"}, Limit: pageSize, Offset: len(all)}
+		page, err := db.SearchItems(ctx, p.flags.user, query)
 		all = append(all, page...)
 		if err != nil || len(page) < pageSize {
 			return db, all, err

@@ -77,7 +77,8 @@ func Connect(ctx context.Context, cfg Config) (*Client, error) {
 	listed, instructions, err := c.list(ctx)
 	if err != nil {
 		c.Close()
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("mcp: %s: %w: %s", c.label, ErrUnavailable, c.secrets.Mask(err.Error(), true)))
+		cause := c.secrets.Mask(err.Error(), true)
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("mcp: %s: %w: %s", c.label, ErrUnavailable, cause))
 	}
 	c.tools, err = c.adaptAll(listed)
 	if err != nil {

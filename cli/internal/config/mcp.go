@@ -204,7 +204,9 @@ func (l *lateKit) get(ctx context.Context) (kit, error) {
 			return kit{}, err
 		}
 		// For the checks that any other agent has had when it was built.
-		_, err = agent.New(agent.Config{Name: l.name, Model: l.model, Tools: k.tools, Middleware: []agent.Middleware{k.approval}})
+		_, err = agent.New(agent.Config{
+			Name: l.name, Model: l.model, Tools: k.tools, Middleware: []agent.Middleware{k.approval},
+		})
 		return k, l.rt.file.at("agents."+l.name, err)
 	})
 }

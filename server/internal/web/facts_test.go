@@ -1,6 +1,9 @@
 package web_test
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weft/weft/agent"
@@ -12,7 +15,8 @@ import (
 
 func TestTheOwnerCorrectsAndForgetsAFact(t *testing.T) {
 	model := llmtest.Script(
-		llmtest.Call("remember", `{"fact": "The user lives in Lyon"}`), llmtest.Call("remember", `{"fact": "The user likes <b>tea</b>"}`),
+		llmtest.Call("remember", `{"fact": "The user lives in Lyon"}`),
+		llmtest.Call("remember", `{"fact": "The user likes <b>tea</b>"}`),
 		llmtest.Say("Noted."), llmtest.Call("recall", `{}`), llmtest.Say("I looked."))
 	site := browsertest.Start(t, serving(t, agent.Config{Model: model, Tools: []*tool.Tool{agent.Remember(), agent.Recall()}}))
 	page := site.Open(browsertest.Visit{Owner: "alice"})
@@ -20,9 +24,10 @@ func TestTheOwnerCorrectsAndForgetsAFact(t *testing.T) {
 	answered(page, "Noted.")
 
 	page.Click(".sidebar button", "Memory")
-	page.Wait(".facts li:first-child", "<b>tea</b>")
+	page.Wait(".facts li", "<b>tea</b>")
 	page.Screenshots("facts")
-	page.Click(".facts li:first-child [aria-label=Forget]", "")
+	row := slices.IndexFunc(page.Texts(".facts li"), func(text string) bool { return strings.Contains(text, "tea") })
+	page.Click(fmt.Sprintf(".facts li:nth-child(%d) [aria-label=Forget]", row+1), "")
 	page.Click("dialog .danger", "Forget")
 	page.WaitGone(".facts li", "tea")
 	page.Click(".facts [aria-label=Correct]", "")
