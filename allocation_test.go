@@ -27,7 +27,7 @@ func allocates(t *testing.T, n int, count, bytes float64, work func()) {
 
 func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 15, 1500, func() { run(t, app, weft.Update(), nil) })
+	allocates(t, loopSteps, 15, 1200, func() { run(t, app, weft.Update(), nil) })
 }
 
 func TestAStepSavedInMemoryAllocatesLittle(t *testing.T) {

@@ -13,10 +13,62 @@ import (
 	"github.com/weft/weft/store"
 )
 
-// attempt is one call of a node or a router. It is the context that the function
-// gets, and collects what the function does through it.
-type attempt struct {
+// nodeContext is the context of one call of a node or a router. Many such calls
+// never ask it for anything, so its attempt is only made on demand.
+type nodeContext struct {
 	context.Context
+	task  *task
+	state state
+	// key tells the function from the task's others.
+	key string
+
+	mu      sync.Mutex
+	ended   bool
+	attempt *attempt
+}
+
+func (t *task) newContext(ctx context.Context, key string, s state) *nodeContext {
+	return &nodeContext{Context: ctx, task: t, state: s, key: key}
+}
+
+// Value makes the attempt's scope the innermost of the context.
+func (c *nodeContext) Value(key any) any {
+	if _, ok := key.(engine.ScopeKey); ok {
+		return c.scope()
+	}
+	return c.Context.Value(key)
+}
+
+func (c *nodeContext) scope() *callScope {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.attempt == nil {
+		c.attempt = &attempt{task: c.task, state: c.state, ended: c.ended}
+		c.attempt.callScope = callScope{attempt: c.attempt, key: c.key}
+	}
+	return &c.attempt.callScope
+}
+
+// end is called when the function has returned. It waits for the work that its
+// goroutines have under way, and leaves in *left what the call did to its task.
+func (c *nodeContext) end(left *effects) {
+	c.mu.Lock()
+	a := c.attempt
+	c.ended = true
+	c.mu.Unlock()
+	if a == nil {
+		*left = effects{}
+		return
+	}
+	a.mu.Lock()
+	a.ended = true
+	a.mu.Unlock()
+	a.holds.Wait()
+	*left = a.effects
+}
+
+// attempt is what one call of a node or a router does through its context.
+type attempt struct {
 	callScope
 	task  *task
 	state state
@@ -29,32 +81,6 @@ type attempt struct {
 	// holds counts the goroutines that the end of the attempt waits for.
 	holds sync.WaitGroup
 	effects
-}
-
-// newAttempt begins a call that gets the state s. key tells it from the task's
-// other functions.
-func (t *task) newAttempt(ctx context.Context, key string, s state) *attempt {
-	a := &attempt{Context: ctx, task: t, state: s}
-	a.callScope = callScope{attempt: a, key: key}
-	return a
-}
-
-// Value makes the attempt's scope the innermost of the context.
-func (a *attempt) Value(key any) any {
-	if _, ok := key.(engine.ScopeKey); ok {
-		return &a.callScope
-	}
-	return a.Context.Value(key)
-}
-
-// end is called when the function has returned. It waits for the work that its
-// goroutines have under way, and leaves in *left what the call did to its task.
-func (a *attempt) end(left *effects) {
-	a.mu.Lock()
-	a.ended = true
-	a.mu.Unlock()
-	a.holds.Wait()
-	*left = a.effects
 }
 
 // effects is what an attempt leaves to its task, beside a command.

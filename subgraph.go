@@ -106,8 +106,8 @@ func (f *frame) startNested(stored *journal.Scope, input *Command) error {
 }
 
 // subgraph is the body of a node that is a graph.
-func (a *attempt) subgraph(g *graph) (*Command, error) {
-	t := a.task
+func (sc *callScope) subgraph(ctx context.Context, g *graph) (*Command, error) {
+	t := sc.attempt.task
 	input := new(Command)
 	if t.payload != nil {
 		var err error
@@ -121,7 +121,7 @@ func (a *attempt) subgraph(g *graph) (*Command, error) {
 		})
 	}
 	f := t.child(g, "", "")
-	err := a.descend(a, f, input, Budget{})
+	err := sc.descend(ctx, f, input, Budget{})
 	var up *jump
 	switch {
 	case errors.As(err, &up):

@@ -209,10 +209,10 @@ func (r *Retry) takes(err error) bool {
 }
 
 func (t *task) handle(ctx context.Context, cause error, left *effects) (cmd *Command, err error) {
-	a := t.newAttempt(ctx, "handler", t.frame.state)
-	defer a.end(left)
+	c := t.newContext(ctx, "handler", t.frame.state)
+	defer c.end(left)
 	defer recoverAs(&err)
-	return t.node.options.OnError(a, cause)
+	return t.node.options.OnError(c, cause)
 }
 
 // try runs the node once.
@@ -238,13 +238,13 @@ func (t *task) try(ctx context.Context, left *effects) (cmd *Command, err error)
 		changed := f.watch(s, sent)
 		defer func() { err = cmp.Or(changed(), err) }()
 	}
-	a := t.newAttempt(ctx, "", s)
-	defer a.end(left)
+	c := t.newContext(ctx, "", s)
+	defer c.end(left)
 	defer recoverAs(&err)
 	if n.sub != nil {
-		return a.subgraph(n.sub)
+		return c.scope().subgraph(c, n.sub)
 	}
-	return n.body(a, f.g.layout, s, sent)
+	return n.body(c, f.g.layout, s, sent)
 }
 
 // route runs one of the node's routers on s.
@@ -257,10 +257,10 @@ func (t *task) route(ctx context.Context, i int, s state) (targets []target, err
 	}
 	var left effects
 	cmd, err := func() (cmd *Command, err error) {
-		a := t.newAttempt(ctx, r.key, s)
-		defer a.end(&left)
+		c := t.newContext(ctx, r.key, s)
+		defer c.end(&left)
 		defer recoverAs(&err)
-		return r.body(a, f.g.layout, s, nil)
+		return r.body(c, f.g.layout, s, nil)
 	}()
 	switch {
 	case left.asked:
