@@ -72,7 +72,7 @@ type Status struct {
 	Name string
 	// DefaultModel is a second half to try, or empty if there is none.
 	DefaultModel string
-	// KeyVars and URLVars are the variables that it reads; the first set wins.
+	// KeyVars and URLVars are the variables that it reads, the usual one first.
 	KeyVars, URLVars []string
 	// KeyVar and URLVar are those that are set, or empty.
 	KeyVar, URLVar string
@@ -93,6 +93,9 @@ func ListFromEnv(getenv func(string) string) []Status {
 		s := Status{
 			Name: p.name, DefaultModel: p.model, Local: p.local,
 			KeyVars: slices.Clone(p.keyVars), URLVars: slices.Clone(p.urlVars),
+		}
+		if p.name == "vertex" { // A token lasts an hour, so it is not the one to suggest.
+			s.KeyVars = slices.Insert(s.KeyVars, 0, googleCredentials)
 		}
 		if value, name := firstSet(getenv, p.keyVars); value != "" {
 			s.KeyVar = name
