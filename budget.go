@@ -51,6 +51,9 @@ type Allowance struct {
 	// Contended means that calls in flight have reserved some more, which
 	// they may not use up.
 	Contended bool
+	// Shared means that other tasks run beside this one, or beside one around it,
+	// so that a call should leave them some.
+	Shared bool
 }
 
 // account is the spending of a frame that has a budget, or of the whole turn.
@@ -119,7 +122,19 @@ func Remaining(ctx context.Context) Allowance {
 	f := sc.attempt.task.frame
 	f.run.bank.Lock()
 	defer f.run.bank.Unlock()
-	return f.account.left()
+	return f.allowance()
+}
+
+// allowance needs the bank's lock.
+func (f *frame) allowance() Allowance {
+	left := f.account.left()
+	for ; !left.Shared; f = f.nest.task.frame {
+		left.Shared = len(f.tasks) > 1
+		if f.nest == nil {
+			break
+		}
+	}
+	return left
 }
 
 // Reserve sets aside the most that one call can cost, so that parallel tasks
@@ -136,9 +151,9 @@ func Reserve(ctx context.Context, plan func(Allowance) (store.Usage, error)) (re
 		_, err := plan(Remaining(ctx))
 		return func() {}, err
 	}
-	own, bank := sc.attempt.task.frame.account, &sc.attempt.task.frame.run.bank
+	f := sc.attempt.task.frame
 	for {
-		release, wait, err := bank.reserve(own, plan)
+		release, wait, err := f.run.bank.reserve(f, plan)
 		if wait == nil {
 			return release, err
 		}
@@ -151,10 +166,10 @@ func Reserve(ctx context.Context, plan func(Allowance) (store.Usage, error)) (re
 }
 
 // reserve makes one try. It returns a channel if it is worth trying again.
-func (b *bank) reserve(own *account, plan func(Allowance) (store.Usage, error)) (release func(), wait <-chan struct{}, err error) {
+func (b *bank) reserve(f *frame, plan func(Allowance) (store.Usage, error)) (release func(), wait <-chan struct{}, err error) {
 	b.Lock()
 	defer b.Unlock()
-	left := own.left()
+	own, left := f.account, f.allowance()
 	hold, err := plan(left)
 	if errors.Is(err, ErrBudget) && left.Contended {
 		if b.released == nil {

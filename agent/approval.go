@@ -58,13 +58,18 @@ func Approval(rules ...Rule) Middleware {
 			return next(ctx, call)
 		case call.Tool == nil:
 			return tool.Failed(fmt.Errorf("there is no tool %q", call.Name)), nil
-		case call.Tool.ValidateArguments(call.Arguments) != nil:
+		}
+		call.Arguments = call.Tool.MendArguments(call.Arguments)
+		if call.Tool.ValidateArguments(call.Arguments) != nil {
 			return call.Tool.Call(ctx, call.Arguments)
 		}
 		// Middleware that makes the call again must ask again.
 		defer func(before approvals) { call.approvals = before }(call.approvals)
 		call.rules = slices.Concat(call.rules, rules)
 		notice, rejected, err := confirm(ctx, call)
+		if rejected {
+			call.Metadata[keyRejected] = "true"
+		}
 		if err != nil || rejected {
 			return tool.Result{Content: notice, IsError: true}, err
 		}
@@ -203,6 +208,7 @@ func reviewResult(ctx context.Context, call *ToolRequest, result tool.Result, ru
 	case d.Type == expired:
 		return tool.Result{Content: "The tool ran, but the request to review its result expired, so it is withheld.", IsError: true}, nil
 	case d.Type == DecisionReject:
+		call.Metadata[keyRejected] = "true"
 		return tool.Result{Content: "The tool ran, but a person withheld its result." + d.reason(), IsError: true}, nil
 	case d.Type == DecisionEdit:
 		text, err := read(d.EditedAction.Args)

@@ -22,8 +22,6 @@ const (
 	keyRefused = "refused:"
 )
 
-const wrapUp = "You cannot use any more tools in this turn. Give your best answer now from what you have, and say what is still missing."
-
 // loop holds the two nodes of the tool loop.
 type loop struct {
 	Config
@@ -50,7 +48,11 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 		if justResumed(transcript) {
 			return nil, errNoRoom(limit)
 		}
-		resp, err = &llm.Response{Limit: limit}, nil
+		resp = &llm.Response{Limit: limit}
+		if cut, ok := errors.AsType[*cutShort](err); ok {
+			resp.Message = cut.kept
+		}
+		err = nil
 	}
 	if err != nil {
 		return nil, err
@@ -97,89 +99,34 @@ func (l *loop) modelRequest(ctx context.Context, transcript []llm.Message) (*Mod
 func (l *loop) replyOfModel(ctx context.Context, transcript []llm.Message, call *ModelRequest, resp *llm.Response) *weft.Command {
 	reply := resp.Message
 	reply.Role, reply.Name = llm.RoleAssistant, cmp.Or(reply.Name, l.Name)
+	language := languageOf(ctx, transcript)
 	limit := cmp.Or(resp.Limit, call.Limit)
 	if resp.Truncated && len(reply.ToolCalls) == 0 {
 		limit = cmp.Or(limit, llm.LimitOutput)
 	}
 	if limit != "" {
-		language := languageOf(ctx, transcript)
 		// Text before a call only announces it, and the provider's data is about it.
 		if blank(reply.Content) || len(reply.ToolCalls) > 0 {
 			reply.Content = bestSoFar(language, append(slices.Clip(thisTurn(transcript)), reply))
 			reply.ToolCalls, reply.Opaque = nil, nil
 		}
+	}
+	if len(reply.ToolCalls) == 0 {
+		reply = tellOmissions(language, transcript, reply)
+	}
+	if limit != "" {
 		reply = limited(language, reply, limit)
 	}
 	// The reply comes last, as the loop goes on from the last message.
 	return weft.Update().And(call.Update).Update(l.append(reply))
 }
 
-// request returns what the model is sent.
-func (l *loop) request(ctx context.Context, call *ModelRequest) *llm.Request {
-	req := &llm.Request{Agent: cmp.Or(l.Name, workerOf(ctx)), Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp}
-	req.Messages = append(make([]llm.Message, 0, len(call.Messages)+2), llm.System(call.Instructions))
-	for _, m := range call.Messages {
-		if req.Messages = append(req.Messages, m); resumed(m) {
-			req.Messages = append(req.Messages, llm.User(goOn))
-		}
-	}
-	for _, t := range call.Tools {
-		req.Tools, req.ToolChoice = append(req.Tools, t.Spec()), call.ToolChoice
-	}
-	if call.Limit != "" && len(req.Tools) > 0 {
-		req.Messages, req.ToolChoice, req.WrapUp = append(req.Messages, llm.User(wrapUp)), llm.ToolsNone, ""
-	}
-	return req
-}
-
-// callModel is the innermost ModelHandler.
-func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response, error) {
-	req := l.request(ctx, call)
-	ctx = weft.Scope(ctx, "reply")
-	for asked := 1; ; asked++ {
-		resp, err := llm.Call(ctx, call.Model, req)
-		if err != nil {
-			return nil, err
-		}
-		if out := usable(resp, call); out != nil {
-			return out, nil
-		}
-		if asked == 2 {
-			weft.Forget(ctx)
-			return nil, fmt.Errorf("agent: %s gave an empty reply twice; try again, or try another model", resp.Message.Model)
-		}
-		req.Messages = append(req.Messages, llm.User("Your reply was empty. Answer, or call a tool."))
-	}
-}
-
-// usable returns a copy of a response for the loop, or nil if it says nothing.
-func usable(resp *llm.Response, call *ModelRequest) *llm.Response {
-	out := *resp
-	out.Limit = cmp.Or(out.Limit, call.Limit)
-	if blank(out.Message.Content) && len(out.Message.ToolCalls) == 0 && out.Limit == "" && !out.Truncated {
-		return nil
-	}
-	refuseCalls(&out, call.Tools)
-	return &out
-}
-
-// refuseCalls marks the calls of a reply that must not run.
-func refuseCalls(resp *llm.Response, offered []*tool.Tool) {
-	calls := resp.Message.ToolCalls
-	for i, c := range calls {
-		switch {
-		case resp.Truncated && i == len(calls)-1:
-			annotate(&resp.Message, keyRefused+c.ID, "the call was cut off at the output limit, so it did not run; make it shorter")
-		case findTool(offered, c.Name) == nil:
-			annotate(&resp.Message, keyRefused+c.ID, noSuchTool(c.Name, offered))
-		}
-	}
-}
-
 // pendingCall is the payload of a task of the tools' node.
 type pendingCall struct {
 	llm.ToolCall
 	Refused string `json:"refused,omitempty"`
+	// Rejected are the calls that a person has rejected in this turn.
+	Rejected []string `json:"rejected,omitempty"`
 }
 
 // pendingCalls returns the calls of the conversation's last message.
@@ -188,9 +135,10 @@ func pendingCalls(transcript []llm.Message) []pendingCall {
 		return nil
 	}
 	last := transcript[len(transcript)-1]
+	rejected := rejectedIn(thisTurn(transcript))
 	var calls []pendingCall
 	for _, c := range last.ToolCalls {
-		calls = append(calls, pendingCall{c, last.Metadata[keyRefused+c.ID]})
+		calls = append(calls, pendingCall{c, last.Metadata[keyRefused+c.ID], rejected})
 	}
 	return calls
 }
@@ -199,11 +147,16 @@ func pendingCalls(transcript []llm.Message) []pendingCall {
 // stays in the conversation whatever becomes of the others.
 func (l *loop) act(ctx context.Context, p pendingCall) (*weft.Command, error) {
 	call := &ToolRequest{ToolCall: p.ToolCall, Tool: findTool(l.Tools, p.Name), Metadata: map[string]string{}}
-	result, err := tool.Failed(errors.New(p.Refused)), error(nil)
-	if p.Refused == "" {
-		result, err = chain(slices.Concat(l.Middleware, ambient(ctx), standingRequests(ctx, p.ToolCall)), func(m Middleware) func(context.Context, *ToolRequest, ToolHandler) (tool.Result, error) {
-			return m.Tool
-		}, l.callTool)(ctx, call)
+	ctx, rejected := withRejections(ctx, p.Rejected)
+	var result tool.Result
+	var err error
+	switch {
+	case p.Refused != "":
+		result = tool.Failed(errors.New(p.Refused))
+	case rejected.has(p.ToolCall):
+		result = tool.Result{Content: rejectedAgain, IsError: true}
+	default:
+		result, err = l.toolHandler(ctx, p.ToolCall)(ctx, call)
 	}
 	// If the budget is the turn's own, the model's node ends the turn next.
 	if _, ok := limitOf(err); ok {
@@ -219,10 +172,24 @@ func (l *loop) act(ctx context.Context, p pendingCall) (*weft.Command, error) {
 	for key, value := range call.Metadata {
 		annotate(&m, key, value)
 	}
+	if call.Metadata[keyRejected] != "" {
+		rejected.add(callKey(p.ToolCall))
+	}
+	if added := rejected.added(); len(added) > 0 {
+		annotate(&m, keyRejected, strings.Join(added, " "))
+	}
 	if result.EndTurn && !blank(result.Content) {
 		annotate(&m, keyEndTurn, "true")
 	}
 	return weft.Update(l.append(m)).And(result.Update), nil
+}
+
+// toolHandler returns callTool inside all the middleware that applies.
+func (l *loop) toolHandler(ctx context.Context, call llm.ToolCall) ToolHandler {
+	middleware := slices.Concat(l.Middleware, ambient(ctx), standingRequests(ctx, call))
+	return chain(middleware, func(m Middleware) func(context.Context, *ToolRequest, ToolHandler) (tool.Result, error) {
+		return m.Tool
+	}, l.callTool)
 }
 
 // callTool is the innermost ToolHandler.

@@ -56,7 +56,7 @@ func TestAFailedCallGoesBackToTheModel(t *testing.T) {
 		want  string
 	}{
 		"unterminated arguments": {call("search", `{"q": "x`), "not a complete JSON object"},
-		"wrong type":             {call("search", `{"q": 1}`), "do not fit"},
+		"wrong type":             {call("search", `{"q": [1, 2]}`), "do not fit"},
 		"unknown tool":           {call("搜索 it", `{}`), "the tools are search, fails, panics"},
 		"error":                  {call("fails", `{}`), "no luck"},
 		"panic":                  {call("panics", ``), "boom"},

@@ -65,6 +65,8 @@ type ModelRequest struct {
 
 	// transcript is the stored conversation.
 	transcript []llm.Message
+	// summary is what [Summary] was given. It is zero if the loop has none.
+	summary SummaryOptions
 }
 
 // ToolRequest is a tool call about to be made.

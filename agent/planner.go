@@ -38,6 +38,8 @@ type SubtaskResult struct {
 	// Progress is the conversation of a tool loop that failed, if that is all
 	// its state. It goes on from there when the subtask is redone.
 	Progress []llm.Message `json:"progress,omitempty"`
+	// Rejected is as in an [Assignment].
+	Rejected []string `json:"rejected,omitempty"`
 }
 
 // SubtaskStatus says how a subtask ended. It is empty while one is being redone.
@@ -159,26 +161,32 @@ func (p planner) afterPlan() string {
 func (p planner) plan(ctx context.Context, s PlannerState) (*weft.Command, error) {
 	system := fmt.Sprintf("You are a planner. Split the user's task into as few subtasks as it needs, %d at most, for these workers:\n%s"+
 		`Reply with JSON {"subtasks":[{"id","description","assignee","depends_on"}]}. `+
+		"One is often enough: add none to check or document the work unless the user asks for that. "+
 		"A description is complete in itself, and in the language of the task. "+
 		"depends_on lists the ids of the subtasks whose results it needs; the others run in parallel.\n%s",
 		p.MaxSubtasks, roster(p.Workers), p.Instructions)
-	task := s.Task
-	if talk := earlierTalk(s.Messages, p.ContextTokens*bytesPerToken/3); talk != "" {
-		task = "Earlier conversation:\n" + talk + "\n\nThe task:\n" + task
-	}
-	plan, err := llm.Extract(ctx, p.Model, []llm.Message{llm.System(strings.TrimSpace(system)), llm.User(task, request(s.Messages).Images...)},
-		&llm.ExtractOptions[Plan]{Schema: planSchema(p.names), Agent: nodePlanner, Check: p.check})
+	var plan Plan
+	noted, err := briefed(ctx, p.Model, s.Messages, p.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
+		task := s.Task
+		if talk := earlierTalk(shown, tokens*bytesPerToken/3); talk != "" {
+			task = "Earlier conversation:\n" + talk + "\n\nThe task:\n" + task
+		}
+		messages := []llm.Message{llm.System(strings.TrimSpace(system)), llm.User(task, request(shown).Images...)}
+		plan, err = llm.Extract(ctx, p.Model, messages, &llm.ExtractOptions[Plan]{Schema: planSchema(p.names), Agent: nodePlanner, Check: p.check})
+		return err
+	})
 	if limit, ok := limitOf(err); ok {
 		if justResumed(s.Messages) {
 			return nil, errNoRoom(limit)
 		}
 		l := lang.Of(ctx, s.Task)
-		return p.conclude(limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")), limit)).Goto(nodeResume), nil
+		answer := limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")), limit)
+		return noting(noted).And(p.conclude(answer)).Goto(nodeResume), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return weft.Update(plan.write()).Goto(p.afterPlan()), nil
+	return noting(noted).Update(plan.write()).Goto(p.afterPlan()), nil
 }
 
 func (p planner) check(plan Plan) error { return plan.check(p.names, p.MaxSubtasks) }
@@ -240,22 +248,22 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 	if err != nil {
 		return nil, err
 	}
-	context := []section{
-		{"Earlier conversation", earlierTalk(s.Messages, p.ContextTokens*bytesPerToken/3)},
-		{"The whole request, of which your task is a part", s.Task},
-	}
-	for _, other := range s.Plan {
-		if slices.Contains(sub.DependsOn, other.ID) {
-			context = append(context, section{"Result from " + other.Assignee, s.Results[other.ID].Output})
-		}
-	}
 	l := lang.Of(ctx, s.Task)
-	input := s.Results[sub.ID].Progress
-	if input == nil {
-		input = []llm.Message{brief(sub.Description, request(s.Messages).Images, p.ContextTokens, context...)}
+	var known []string
+	for _, r := range s.Results {
+		known = append(known, r.Rejected...)
 	}
-	ctx, progress := watchProgress(ctx, input)
-	answer, err := w.do(ctx, l, input...)
+	ctx, rejected := withRejections(ctx, known)
+	var answer llm.Message
+	var progress []llm.Message
+	noted, err := briefed(ctx, p.Model, s.Messages, p.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
+		input := s.Results[sub.ID].Progress
+		if input == nil {
+			input = []llm.Message{subtaskBrief(l, s, sub, shown, tokens)}
+		}
+		answer, progress, err = w.doBrief(ctx, l, input...)
+		return err
+	})
 	result := SubtaskResult{Status: SubtaskDone, Output: answer.Content, Limit: answer.Limit}
 	switch limit, spent := limitOf(err); {
 	case spent:
@@ -268,10 +276,24 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 		result.Status = SubtaskFailed // the limit came before it had done anything
 	}
 	// With other fields lost, the conversation would tell of writes that are gone.
-	if result.Status == SubtaskFailed && len(progress.transcript) > 1 && len(w.Agent.Untyped().Shape().Fields) == 1 {
-		result.Progress = progress.transcript
+	if result.Status == SubtaskFailed && len(progress) > 1 && len(w.Agent.Untyped().Shape().Fields) == 1 {
+		result.Progress = progress
 	}
-	return weft.Update(plannerResults.Put(sub.ID, result)), nil
+	result.Rejected = rejected.added()
+	return noting(noted).Update(plannerResults.Put(sub.ID, result)), nil
+}
+
+func subtaskBrief(l lang.Language, s PlannerState, sub Subtask, transcript []llm.Message, tokens int) llm.Message {
+	context := []section{
+		{"Earlier conversation", earlierTalk(transcript, tokens*bytesPerToken/3)},
+		{"The whole request, of which your task is a part", s.Task},
+	}
+	for _, other := range s.Plan {
+		if slices.Contains(sub.DependsOn, other.ID) {
+			context = append(context, section{"Result from " + other.Assignee, s.Results[other.ID].Output})
+		}
+	}
+	return brief(l, sub.Description, request(transcript).Images, tokens, context...)
 }
 
 func (p planner) aggregate(ctx context.Context, s PlannerState) (*weft.Command, error) {
@@ -285,10 +307,11 @@ func (p planner) aggregate(ctx context.Context, s PlannerState) (*weft.Command, 
 		return redo(ctx, s)
 	}
 	l := lang.Of(ctx, s.Task)
-	answer, limit, next := llm.Assistant(report(l, s)), llm.Limit(""), weft.End
+	answer, limit, next := tellOmissions(l, s.Messages, llm.Assistant(report(l, s))), llm.Limit(""), weft.End
 	for _, sub := range s.Plan {
 		r := s.Results[sub.ID]
-		if limit = cmp.Or(limit, r.Limit); r.Status != SubtaskDone {
+		limit = cmp.Or(limit, r.Limit)
+		if r.Status != SubtaskDone {
 			next = nodeResume
 		}
 	}

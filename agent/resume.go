@@ -71,6 +71,8 @@ type headway struct {
 	// depth is the length of the loop's node paths. Deeper loops are its tools'.
 	depth      int
 	transcript []llm.Message
+	// reported means that the worker is a tool loop, which says how far it is.
+	reported bool
 }
 
 type headwayKey struct{}
@@ -85,6 +87,6 @@ func watchProgress(ctx context.Context, input []llm.Message) (context.Context, *
 // keepProgress notes the conversation that a model is about to get.
 func keepProgress(ctx context.Context, transcript []llm.Message) {
 	if h, ok := ctx.Value(headwayKey{}).(*headway); ok && len(engine.NodePath(ctx)) == h.depth {
-		h.transcript = transcript
+		h.transcript, h.reported = transcript, true
 	}
 }

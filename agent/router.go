@@ -42,10 +42,26 @@ func ModelRouter(model llm.Model, instructions string, workers []Worker) Router 
 		"next is " + Finish + " once the last result answers the user, who gets it unchanged. Never repeat finished work.\n" + instructions))
 
 	return func(ctx context.Context, s SupervisorState) (Route, error) {
-		return llm.Extract(ctx, model, []llm.Message{system, llm.User(progress(s, routingCall-len(system.Content)))}, &llm.ExtractOptions[Route]{
+		prompt := progress(s, routingCall-len(system.Content)) + "\n\n" + choice(workers, s.Assignments)
+		return llm.Extract(ctx, model, []llm.Message{system, llm.User(prompt)}, &llm.ExtractOptions[Route]{
 			Schema: schema, Agent: SupervisorNode,
 		})
 	}
+}
+
+// choice puts the decision that is due. Without it, a small model finishes before
+// any work is done, or never.
+func choice(workers []Worker, done []Assignment) string {
+	idle := slices.DeleteFunc(workerNames(workers), func(name string) bool {
+		return slices.ContainsFunc(done, func(a Assignment) bool { return a.Worker == name })
+	})
+	switch {
+	case len(done) == 0:
+		return "No worker has run yet. If the request is only a greeting or thanks, pick FINISH. Otherwise pick the first worker that it needs."
+	case len(idle) == 0:
+		return "Every worker has run. Pick FINISH, unless that result is wrong or incomplete."
+	}
+	return "Yet to run: " + strings.Join(idle, ", ") + ". Pick one if the request needs its work, or else FINISH."
 }
 
 // progress describes a turn for routing, in about room bytes if it can.
@@ -59,7 +75,7 @@ func progress(s SupervisorState, room int) string {
 		fmt.Fprintf(&b, "The user attached %d images, which the workers see.\n", len(asked.Images))
 	}
 	if len(done) == 0 {
-		fmt.Fprintf(&b, "Request:\n%s\n\nNo worker has run yet.", excerpt.Ends(asked.Content, routingRequest))
+		fmt.Fprintf(&b, "Request:\n%s", excerpt.Ends(asked.Content, routingRequest))
 		return b.String()
 	}
 	fmt.Fprintf(&b, "Request:\n%s\n\n", excerpt.Ends(asked.Content, routingReminder))

@@ -34,47 +34,24 @@ type SummaryOptions struct {
 	Model llm.Model
 }
 
-// Summary returns middleware that keeps a long conversation within the model's
-// context. Past the threshold, or when the provider reports an overflow, older
-// messages reach the model as a rolling summary. The transcript stays whole. If
-// a summary fails, the call goes ahead without it.
+// Summary returns middleware that sets when a conversation is summarized, and by
+// which model. Older messages then reach the model as a rolling summary, and the
+// transcript stays whole. If a summary fails, the call goes ahead without it.
+// A loop that lacks this middleware summarizes only when its context overflows.
 func Summary(opts *SummaryOptions) Middleware {
 	o := *cmp.Or(opts, new(SummaryOptions))
-	o.Threshold = cmp.Or(max(o.Threshold, 0), 32000)
+	o.Threshold = cmp.Or(max(o.Threshold, 0), defaultThreshold)
 	o.Keep = cmp.Or(max(o.Keep, 0), o.Threshold/4)
 	return Middleware{Name: "summary", Model: func(ctx context.Context, call *ModelRequest, next ModelHandler) (*llm.Response, error) {
-		v := viewOf(call.Messages, cmp.Or(o.Model, call.Model))
-		if size(v.recent) > o.Threshold {
-			if err := v.tryCompact(ctx, o.Keep, o.Threshold); err != nil {
-				return nil, err
-			}
-		}
-		for overflows := 0; ; overflows++ {
-			attempt := *call
-			attempt.Messages = v.messages()
-			resp, err := next(ctx, &attempt)
-			if err == nil && resp != nil {
-				call.Update, call.Limit = attempt.Update, attempt.Limit
-				return v.attach(resp), nil
-			}
-			if !errors.Is(err, llm.ErrContextOverflow) || overflows == 3 {
-				return nil, err
-			}
-			// The estimate, or the threshold, was too generous for this model.
-			half := size(v.recent) / 2
-			if failed := v.compact(ctx, min(o.Keep, half/2), half); errors.Is(failed, errNothingOlder) {
-				if !v.shortenResults() {
-					return nil, err
-				}
-			} else if failed != nil {
-				return nil, errors.Join(err, fmt.Errorf("agent: summarizing the conversation failed too: %w", failed))
-			}
-		}
+		call.summary = o
+		return next(ctx, call)
 	}}
 }
 
-// view is a conversation as the model gets it: a summary, then recent messages.
-type view struct {
+const defaultThreshold = 32000
+
+// digest is a conversation as a summary, then recent messages.
+type digest struct {
 	model   llm.Model
 	summary string
 	// through is the id of the last message that summary covers. changed means
@@ -90,8 +67,8 @@ type view struct {
 	optional bool
 }
 
-func viewOf(messages []llm.Message, model llm.Model) *view {
-	v := &view{model: model, recent: messages}
+func digestOf(messages []llm.Message, model llm.Model) *digest {
+	d := &digest{model: model, recent: messages}
 	for i, m := range slices.Backward(messages) {
 		through, ok := m.Metadata[keySummaryEnd]
 		if !ok {
@@ -99,111 +76,103 @@ func viewOf(messages []llm.Message, model llm.Model) *view {
 		}
 		// A summary whose last message has been removed no longer fits.
 		if end := slices.IndexFunc(messages[:i], func(m llm.Message) bool { return m.ID == through }); end >= 0 {
-			v.advance(end+1, m.Metadata[keySummary])
+			d.advance(end+1, m.Metadata[keySummary])
 			break
 		}
 	}
-	return v
+	return d
 }
 
 // advance lets summary stand for the first n recent messages too.
-func (v *view) advance(n int, summary string) {
-	for _, m := range v.recent[:n] {
+func (d *digest) advance(n int, summary string) {
+	for _, m := range d.recent[:n] {
 		switch m.Role {
 		case llm.RoleSystem:
-			v.pinned = append(v.pinned, m)
+			d.pinned = append(d.pinned, m)
 		case llm.RoleUser:
-			v.asked = m
+			d.asked = m
 		}
+		d.through = cmp.Or(m.ID, d.through) // Middleware may add messages without ids.
 	}
-	v.summary, v.through, v.recent = summary, v.recent[n-1].ID, v.recent[n:]
+	d.summary, d.recent = summary, d.recent[n:]
 }
 
 // messages returns what the model is sent. The summary is a user's message, as
 // it retells text from users and tools, which must not gain the standing of
 // instructions. A turn that began before it keeps its request word for word.
-func (v *view) messages() []llm.Message {
-	if v.summary == "" {
-		return slices.Clone(v.recent)
+func (d *digest) messages() []llm.Message {
+	if d.summary == "" {
+		return d.recent
 	}
-	head := append(slices.Clip(v.pinned), llm.User("[A summary of the earlier conversation]\n"+v.summary))
-	if v.recent[0].Role != llm.RoleUser && v.asked.Role != "" {
-		head = append(head, v.asked)
+	summary := llm.User("[A summary of the earlier conversation]\n" + d.summary)
+	summary.ID = "summary:" + d.through
+	head := append(slices.Clip(d.pinned), summary)
+	if d.recent[0].Role != llm.RoleUser && d.asked.Role != "" {
+		head = append(head, d.asked)
 	}
-	return slices.Concat(head, v.recent)
-}
-
-func (v *view) attach(resp *llm.Response) *llm.Response {
-	out := *resp
-	if v.changed {
-		annotate(&out.Message, keySummary, v.summary)
-		annotate(&out.Message, keySummaryEnd, v.through)
-	}
-	return &out
+	return slices.Concat(head, d.recent)
 }
 
 // tryCompact is compact for a call that can do without. How far it got is
 // recorded, a failure too, so that a node that restarts makes the same request
 // after it and finds its reply.
-func (v *view) tryCompact(ctx context.Context, keep, batch int) error {
-	if cutPoint(v.recent, keep) == 0 {
+func (d *digest) tryCompact(ctx context.Context, keep, batch int) error {
+	if cutPoint(d.recent, keep) == 0 {
 		return nil
 	}
 	type progress struct {
 		Summary string `json:"summary,omitempty"`
 		Covers  int    `json:"covers"`
 	}
-	made, err := weft.RecordLogic(ctx, "summary", v.recent, func(ctx context.Context) (progress, error) {
-		trial := view{model: v.model, summary: v.summary, recent: v.recent, optional: true}
+	made, err := weft.RecordLogic(ctx, "summary", d.recent, func(ctx context.Context) (progress, error) {
+		draft := digest{model: d.model, summary: d.summary, recent: d.recent, optional: true}
 		// A budget that has no room for a summary may still have room for an answer.
-		if err := trial.compact(ctx, keep, batch); weft.Halts(ctx, err) && !errors.Is(err, weft.ErrBudget) {
+		if err := draft.compact(ctx, keep, batch); weft.Halts(ctx, err) && !errors.Is(err, weft.ErrBudget) {
 			return progress{}, cmp.Or(ctx.Err(), err)
 		}
-		return progress{trial.summary, len(v.recent) - len(trial.recent)}, nil
+		return progress{draft.summary, len(d.recent) - len(draft.recent)}, nil
 	})
 	if made.Covers > 0 {
-		v.advance(made.Covers, made.Summary)
-		v.changed = true
+		d.advance(made.Covers, made.Summary)
+		d.changed = true
 	}
 	return err
 }
 
-// leastBatch is the size, in tokens, below which an overflow of the summarizer's
-// context is not put down to the batch.
+// leastBatch is the size, in tokens, below which a refusal of the summarizer's
+// request is not put down to the batch.
 const leastBatch = 500
-
-var errNothingOlder = errors.New("there is nothing older to summarize")
 
 // compact summarizes all but about keep tokens of the recent messages, reading
 // at most about batch tokens of them in one call.
-func (v *view) compact(ctx context.Context, keep, batch int) error {
-	left := cutPoint(v.recent, keep)
+func (d *digest) compact(ctx context.Context, keep, batch int) error {
+	left := cutPoint(d.recent, keep)
 	if left == 0 {
-		return errNothingOlder
+		return errCannotShrink
 	}
 	for left > 0 {
-		if v.optional && weft.Remaining(ctx).Calls == 1 {
+		if d.optional && weft.Remaining(ctx).Calls == 1 {
 			return &llm.BudgetError{Limit: llm.LimitCalls}
 		}
-		n := batchEnd(v.recent[:left], batch)
-		summary, err := v.summarize(ctx, v.recent[:n], batch)
-		if errors.Is(err, llm.ErrContextOverflow) && batch > leastBatch {
+		n := batchEnd(d.recent[:left], batch)
+		summary, err := d.summarize(ctx, d.recent[:n], batch)
+		if refused(err) && batch > leastBatch {
 			batch /= 2
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		v.advance(n, summary)
-		v.changed, left = true, left-n
+		d.advance(n, summary)
+		d.changed, left = true, left-n
 	}
 	return nil
 }
 
-func (v *view) summarize(ctx context.Context, older []llm.Message, batch int) (string, error) {
+func (d *digest) summarize(ctx context.Context, older []llm.Message, batch int) (string, error) {
 	var b strings.Builder
-	if v.summary != "" {
-		fmt.Fprintf(&b, "The summary so far:\n%s\n\nWhat followed:\n", v.summary)
+	if d.summary != "" {
+		fmt.Fprintf(&b, "The summary so far:\n%s\n\nWhat followed:\n", d.summary)
 	}
 	most := max(3*batch/len(older), 1000) // bytes, of a tool's arguments or result
 	for _, m := range older {
@@ -217,7 +186,7 @@ func (v *view) summarize(ctx context.Context, older []llm.Message, batch int) (s
 		}
 	}
 	ctx = weft.Scope(ctx, "summary")
-	resp, err := llm.Call(ctx, v.model, &llm.Request{Quiet: true, Agent: "summary", Messages: []llm.Message{
+	resp, err := llm.Call(ctx, d.model, &llm.Request{Quiet: true, Agent: "summary", Messages: []llm.Message{
 		llm.System("Write a summary of this conversation that can replace it. Keep what the user asked for and prefers, decisions, " +
 			"facts and figures found, with their sources, and what is still to do. Use the conversation's language, and at most 400 words. " +
 			"Reply with only the summary."),
@@ -233,24 +202,13 @@ func (v *view) summarize(ctx context.Context, older []llm.Message, batch int) (s
 	return resp.Message.Content, nil
 }
 
-// shortenResults cuts the long tool results in the view to a third, as a last resort,
-// and reports whether there were any.
-func (v *view) shortenResults() (shortened bool) {
-	v.recent = slices.Clone(v.recent)
-	for i := range v.recent {
-		if m := &v.recent[i]; m.Role == llm.RoleTool && len(m.Content) > 1000 {
-			m.Content, shortened = excerpt.Ends(m.Content, len(m.Content)/3), true
-		}
-	}
-	return shortened
-}
-
 // cutPoint returns how many messages to summarize so that about keep tokens
 // stay. The last message always stays, and a call with all its results.
 func cutPoint(messages []llm.Message, keep int) int {
 	cut, kept := 0, 0
 	for i := len(messages) - 1; i > 0; i-- {
-		if kept += size(messages[i : i+1]); kept > keep && cut > 0 {
+		kept += size(messages[i : i+1])
+		if kept > keep && cut > 0 {
 			break
 		}
 		if messages[i].Role != llm.RoleTool {

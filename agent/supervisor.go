@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/lang"
 	"github.com/weft/weft/llm"
 )
 
@@ -35,6 +36,9 @@ type Assignment struct {
 	Result string `json:"result"`
 	// Limit is set if the worker was cut short.
 	Limit llm.Limit `json:"limit,omitempty"`
+	// Rejected identifies the calls that a person rejected, so that a later worker
+	// of the turn does not ask about them again.
+	Rejected []string `json:"rejected,omitempty"`
 }
 
 // SupervisorState is the state of a supervisor's graph.
@@ -125,10 +129,29 @@ func (t team) supervise(ctx context.Context, s SupervisorState) (*weft.Command, 
 		return nil, errors.New("agent: the team has no request; add a user's message")
 	}
 	// Work that came back just as it had before shows a circle.
-	if timesLast(s.Assignments) > 1 {
+	if goesInCircles(s.Assignments) {
 		return t.finish(ctx, s, llm.LimitRepeat)
 	}
-	route, err := weft.RecordLogic(ctx, "route", nil, func(ctx context.Context) (Route, error) {
+	var route Route
+	noted, err := briefed(ctx, t.Model, s.Messages, t.ContextTokens, func(ctx context.Context, shown []llm.Message, _ int) (err error) {
+		route, err = t.route(ctx, SupervisorState{Messages: shown, Route: s.Route, Assignments: s.Assignments})
+		return err
+	})
+	s.Messages = withRequest(s.Messages, noted)
+	cmd, err := t.follow(ctx, s, route, err)
+	return noting(noted).And(cmd), err
+}
+
+func goesInCircles(done []Assignment) bool {
+	work := make([][4]string, len(done))
+	for i, a := range done {
+		work[i] = [4]string{a.Worker, a.Task, a.Result, string(a.Limit)}
+	}
+	return timesLast(work) > 1
+}
+
+func (t team) route(ctx context.Context, s SupervisorState) (Route, error) {
+	return weft.RecordLogic(ctx, "route", nil, func(ctx context.Context) (Route, error) {
 		route, err := t.Router(ctx, s)
 		if err == nil && route.Next != Finish && !slices.Contains(workerNames(t.Workers), route.Next) {
 			err = fmt.Errorf("agent: %w: the router picked %q, but the workers are %s",
@@ -136,6 +159,10 @@ func (t team) supervise(ctx context.Context, s SupervisorState) (*weft.Command, 
 		}
 		return route, err
 	})
+}
+
+// follow goes where the router has said, or ends the turn if a limit forbids that.
+func (t team) follow(ctx context.Context, s SupervisorState, route Route, err error) (*weft.Command, error) {
 	if limit, ok := limitOf(err); ok {
 		return t.finish(ctx, s, limit)
 	}
@@ -172,9 +199,10 @@ func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*
 	l, next := languageOf(ctx, s.Messages), weft.End
 	// Only the team's own gates can be raised, and a circle stays one.
 	if limit != "" && limit != llm.LimitRepeat {
-		if next = nodeResume; justResumed(s.Messages) && s.Route.Next == Finish {
+		if justResumed(s.Messages) && s.Route.Next == Finish {
 			return nil, errNoRoom(limit)
 		}
+		next = nodeResume
 	}
 	if limit != "" {
 		s.Route = Route{Next: Finish, Reason: limitNote(l, limit)}
@@ -188,33 +216,42 @@ func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*
 			break
 		}
 	}
+	var noted []llm.Message
 	if answer.Content == "" && limit == "" {
 		var err error
-		if answer, limit, err = t.answerAlone(ctx, s); err != nil {
+		noted, err = briefed(ctx, t.Model, s.Messages, t.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
+			answer, limit, err = t.answerAlone(ctx, s.Route, shown, tokens)
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
-	if answer.Name = t.Name; limit != "" {
-		answer.Content = cmp.Or(answer.Content, bestSoFar(l, nil))
+	answer.Name, answer.Content = t.Name, cmp.Or(answer.Content, bestSoFar(l, nil))
+	answer = tellOmissions(l, withRequest(s.Messages, noted), answer)
+	if limit != "" {
 		answer = limited(l, answer, limit)
 	}
-	return weft.Update(teamMessages.Append(answer), teamRoute.Set(s.Route)).Goto(next), nil
+	return noting(noted).Update(teamMessages.Append(answer), teamRoute.Set(s.Route)).Goto(next), nil
 }
 
 // answerAlone answers a request that needed no worker, such as a greeting.
-func (t team) answerAlone(ctx context.Context, s SupervisorState) (answer llm.Message, limit llm.Limit, err error) {
+func (t team) answerAlone(
+	ctx context.Context, route Route, transcript []llm.Message, tokens int,
+) (answer llm.Message, limit llm.Limit, err error) {
 	answer = llm.Assistant("")
 	if t.Model == nil {
-		if answer.Content = s.Route.Reason; blank(answer.Content) {
+		answer.Content = route.Reason
+		if blank(answer.Content) {
 			err = errors.New("agent: the router finished before any worker had run; give the answer as its Reason, or give the team a Model")
 		}
 		return answer, "", err
 	}
-	asked := request(s.Messages)
+	asked := request(transcript)
 	ctx = weft.Scope(ctx, "answer")
-	resp, err := llm.Call(ctx, t.Model, &llm.Request{Agent: t.Name, Messages: []llm.Message{
+	resp, err := llm.Call(ctx, t.Model, &llm.Request{Agent: t.Name, NoMarkup: true, Messages: []llm.Message{
 		llm.System("Answer the user yourself, now, in their language. Nobody will act after you, so promise nothing."),
-		llm.User(earlierTalk(s.Messages, t.ContextTokens*bytesPerToken)),
+		llm.User(earlierTalk(transcript, tokens*bytesPerToken)),
 		llm.User(asked.Content, asked.Images...),
 	}})
 	if limit, ok := limitOf(err); ok {
@@ -228,7 +265,7 @@ func (t team) answerAlone(ctx context.Context, s SupervisorState) (answer llm.Me
 	}
 	if blank(resp.Message.Content) {
 		weft.Forget(ctx)
-		return answer, "", fmt.Errorf("agent: %s gave an empty answer; try again, or try another model", resp.Message.Model)
+		return answer, "", fmt.Errorf("agent: %s gave no answer in words; try again, or try another model", resp.Message.Model)
 	}
 	resp.Message.ToolCalls = nil
 	return resp.Message, "", nil
@@ -236,21 +273,35 @@ func (t team) answerAlone(ctx context.Context, s SupervisorState) (answer llm.Me
 
 // assign is a worker's node.
 func (t team) assign(ctx context.Context, w Worker, s SupervisorState) (*weft.Command, error) {
-	asked := request(s.Messages)
-	context := []section{{"Earlier conversation", earlierTalk(s.Messages, t.ContextTokens*bytesPerToken/3)}}
-	if asked.Content != s.Route.Task {
-		context = append(context, section{"The user's request", asked.Content})
-	}
-	for _, a := range s.Assignments {
-		context = append(context, section{"Result from " + a.Worker, a.Result})
-	}
 	l := languageOf(ctx, s.Messages)
-	answer, err := w.do(ctx, l, brief(s.Route.Task, asked.Images, t.ContextTokens, context...))
+	var known []string
+	for _, a := range s.Assignments {
+		known = append(known, a.Rejected...)
+	}
+	ctx, rejected := withRejections(ctx, known)
+	var answer llm.Message
+	noted, err := briefed(ctx, t.Model, s.Messages, t.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
+		answer, _, err = w.doBrief(ctx, l, assignmentBrief(l, s, shown, tokens))
+		return err
+	})
 	if limit, ok := limitOf(err); ok {
 		answer, err = llm.Message{Content: bestSoFar(l, nil), Limit: limit}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return weft.Update(assignments.Append(Assignment{Worker: w.Name, Task: s.Route.Task, Result: answer.Content, Limit: answer.Limit})), nil
+	done := Assignment{Worker: w.Name, Task: s.Route.Task, Result: answer.Content, Limit: answer.Limit, Rejected: rejected.added()}
+	return noting(noted).Update(assignments.Append(done)), nil
+}
+
+func assignmentBrief(l lang.Language, s SupervisorState, transcript []llm.Message, tokens int) llm.Message {
+	asked := request(transcript)
+	context := []section{{"Earlier conversation", earlierTalk(transcript, tokens*bytesPerToken/3)}}
+	if asked.Content != s.Route.Task {
+		context = append(context, section{"The user's request", asked.Content})
+	}
+	for _, a := range s.Assignments {
+		context = append(context, section{"Result from " + a.Worker, a.Result})
+	}
+	return brief(l, s.Route.Task, asked.Images, tokens, context...)
 }

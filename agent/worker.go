@@ -88,11 +88,22 @@ func (w Worker) do(ctx context.Context, l lang.Language, input ...llm.Message) (
 		return llm.Message{}, err
 	}
 	messages, _ := result.Values()[Messages.Name()].([]llm.Message)
+	rejectionsOf(ctx).add(rejectedIn(messages)...)
 	answer, ok := Reply(messages)
 	if !ok || blank(answer.Content) {
 		return answer, fmt.Errorf("agent: the worker %s ended without an answer; its graph must append an assistant's message", w.Name)
 	}
 	return answer, nil
+}
+
+// doBrief is do for a brief of the team's, and also returns how far the worker got.
+func (w Worker) doBrief(ctx context.Context, l lang.Language, input ...llm.Message) (llm.Message, []llm.Message, error) {
+	ctx, progress := watchProgress(ctx, input)
+	answer, err := w.do(ctx, l, input...)
+	if err != nil && (!progress.reported || len(progress.transcript) > 1) {
+		err = afterEffects{err}
+	}
+	return answer, progress.transcript, err
 }
 
 // Tool returns the worker as a tool with the argument task. The caller gets only
@@ -125,7 +136,7 @@ const bytesPerToken = 3
 
 // brief returns a worker's message: the context, cut to fit tokens, and then its
 // task. The longest sections are cut first, and none is left out.
-func brief(task string, images []llm.Image, tokens int, context ...section) llm.Message {
+func brief(l lang.Language, task string, images []llm.Image, tokens int, context ...section) llm.Message {
 	context = slices.DeleteFunc(context, func(s section) bool { return blank(s.text) })
 	lengths := make([]int, len(context))
 	for i, s := range context {
@@ -135,7 +146,8 @@ func brief(task string, images []llm.Image, tokens int, context ...section) llm.
 	room := tokens * bytesPerToken
 	most := room
 	for i, n := range lengths {
-		if most = room / (len(lengths) - i); n > most {
+		most = room / (len(lengths) - i)
+		if n > most {
 			break
 		}
 		room -= n
@@ -144,14 +156,14 @@ func brief(task string, images []llm.Image, tokens int, context ...section) llm.
 	for _, s := range context {
 		fmt.Fprintf(&b, "## %s\n%s\n\n", s.title, excerpt.Ends(s.text, most))
 	}
-	fmt.Fprintf(&b, "## Your task\n%s\n\nDo only this task, and reply with its result, in the language of the request.", task)
+	fmt.Fprintf(&b, "## Your task\n%s\n\nDo only this task, and reply with its result, in %s.", task, l.Pick("the language of the request", "Chinese"))
 	return llm.User(b.String(), images...)
 }
 
-// earlierTalk returns the end of what was said before this turn, without tool
-// traffic, in about limit bytes.
-func earlierTalk(transcript []llm.Message, limit int) string {
-	var lines []string
+// earlier returns the end of what was said before this turn, without tool traffic
+// or images, in about limit bytes.
+func earlier(transcript []llm.Message, limit int) []llm.Message {
+	var said []llm.Message
 	before := transcript[:max(0, len(transcript)-len(thisTurn(transcript))-1)]
 	for _, m := range slices.Backward(before) {
 		if m.Role == llm.RoleTool || blank(m.Content) {
@@ -160,9 +172,19 @@ func earlierTalk(transcript []llm.Message, limit int) string {
 		if limit < 100 {
 			break
 		}
-		line := string(m.Role) + ": " + excerpt.Ends(m.Content, limit*2/3)
-		lines, limit = append(lines, line), limit-len(line)
+		text := excerpt.Ends(m.Content, limit*2/3)
+		said = append(said, llm.Message{ID: m.ID, Role: m.Role, Content: text})
+		limit -= len(m.Role) + 2 + len(text)
 	}
-	slices.Reverse(lines)
+	slices.Reverse(said)
+	return said
+}
+
+// earlierTalk is earlier, as text for a prompt.
+func earlierTalk(transcript []llm.Message, limit int) string {
+	var lines []string
+	for _, m := range earlier(transcript, limit) {
+		lines = append(lines, string(m.Role)+": "+m.Content)
+	}
 	return strings.Join(lines, "\n")
 }

@@ -88,6 +88,10 @@ func (d *display) progressf(format string, args ...any) {
 }
 
 func (d *display) chunk(task string, c llm.Chunk) {
+	if c.Replaces != "" {
+		d.endReplies(func(r *reply) bool { return r.id == c.Replaces })
+		d.progressf("That was the model's thinking. Its reply follows.")
+	}
 	i := slices.IndexFunc(d.replies, func(r *reply) bool { return r.id == c.MessageID })
 	if i < 0 {
 		i = len(d.replies)

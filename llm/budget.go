@@ -34,8 +34,8 @@ const (
 	// roomyReply is enough for nearly any reply. A call that would get less,
 	// while others are in flight, waits for what they leave.
 	roomyReply = 8192
-	// unknownMaximum stands in for the output limit of a model that has none.
-	unknownMaximum = 4096
+	// No model's output limit is below leastMaximum, or above greatestMaximum.
+	leastMaximum, greatestMaximum = 4096, 1 << 19
 )
 
 // allotment is what one call may use.
@@ -43,6 +43,8 @@ type allotment struct {
 	// maxTokens is the cap to send, and capped the limit that lowered it, if any.
 	maxTokens int
 	capped    Limit
+	// guessed means that maxTokens may be above the model's unknown limit.
+	guessed bool
 	// last is the limit that leaves no room for a call after this one, if any.
 	last     Limit
 	deadline time.Time
@@ -79,12 +81,15 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 
 	input := EstimateTokens(req)
 	room, limit := outputRoom(left, info.Price, input)
-	full := cmp.Or(req.MaxTokens, info.MaxTokens, unknownMaximum)
+	full := cmp.Or(req.MaxTokens, info.MaxTokens, greatestMaximum)
 	if room < min(full, leastReply) || left.Contended && room < min(full, roomyReply) {
 		return a, &BudgetError{limit}
 	}
-	// A large allowance is not all held by one call, so that others can run.
-	if a.maxTokens = min(full, room, max(room/4, roomyReply)); a.maxTokens < full {
+	a.maxTokens = min(full, room)
+	if left.Shared { // One call does not hold it all, so that the others can run.
+		a.maxTokens = min(a.maxTokens, max(room/4, roomyReply))
+	}
+	if a.maxTokens < full {
 		a.capped = limit
 	}
 	// This call is likely to cost three quarters of its estimate. The next must
@@ -96,6 +101,12 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 	a.hold = store.Usage{Calls: 1, InputTokens: int64(input), OutputTokens: int64(a.maxTokens)}
 	if paid {
 		a.hold.Cost = worstInputCost(info.Price, input) + float64(a.maxTokens)*info.Price.tier(input).Output/1e6
+	}
+	if req.MaxTokens == 0 && info.MaxTokens == 0 {
+		if a.maxTokens == greatestMaximum {
+			a.maxTokens = 0
+		}
+		a.guessed = a.maxTokens > leastMaximum
 	}
 	return a, nil
 }

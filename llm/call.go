@@ -3,11 +3,8 @@ package llm
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weft/weft"
@@ -24,6 +21,9 @@ type Chunk struct {
 	Agent string
 	// Aside means that the reply is for another agent, not for the user.
 	Aside bool
+	// Replaces, if set, is the MessageID of text that has turned out to be the
+	// model's thinking. This reply takes its place.
+	Replaces string
 }
 
 type asideKey struct{}
@@ -38,6 +38,7 @@ func Aside(ctx context.Context) context.Context { return context.WithValue(ctx, 
 //   - keeps to the run's budget, capping the output to what is left, or fails
 //     with a [*BudgetError];
 //   - retries and falls back, as the model's [Policy] and [Fallback] say;
+//   - sets thinking apart, and reads tool calls that the model wrote as text;
 //   - streams the reply to the run, as [Chunk] events.
 //
 // Outside a node there is no record, budget or stream. req is not changed.
@@ -61,7 +62,8 @@ func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
 			if err == nil || !errors.As(err, &provider) || ctx.Err() != nil {
 				return resp, err
 			}
-			if failures = append(failures, err); c.streamed {
+			failures = append(failures, err)
+			if c.streamed {
 				break
 			}
 		}
@@ -93,10 +95,16 @@ type call struct {
 	tries int
 	// streamed means that somebody has seen text, which cannot be taken back.
 	streamed bool
+	// unopened is the model that the conversation shows to think without an
+	// opening tag, if any.
+	unopened string
+	// announced is the reply that led up to a tool call that was not valid. The
+	// next try continues it.
+	announced Message
 }
 
 func newCall(req *Request) (*call, error) {
-	c := &call{req: *req}
+	c := &call{req: *req, unopened: unopenedThinker(req.Messages)}
 	c.req.Messages = repair(req.Messages)
 	for i := range c.req.Messages {
 		if c.req.Messages[i].Role != RoleSystem {
@@ -106,6 +114,9 @@ func newCall(req *Request) (*call, error) {
 	return nil, errors.New("llm: the conversation is empty; add a user's message")
 }
 
+// maxCorrections is how often a model is told that its tool call is not valid.
+const maxCorrections = 2
+
 // ask tries one model, as often as its policy allows.
 func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 	info := m.Info()
@@ -114,17 +125,32 @@ func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 	if c.req.Format != nil {
 		mode = min(c.req.Format.Mode, info.Format)
 	}
-	for failed := 0; ; {
+	var correction Message
+	failed, corrected, uncapped := 0, 0, false
+	for {
 		if err := m.awaitTurn(ctx); err != nil {
 			return nil, err
 		}
-		resp, err := c.try(ctx, m, c.request(info, mode))
+		req := c.request(info, mode)
+		if corrected > 0 {
+			req.Messages, req.Guide = append(req.Messages, correction), true
+		}
+		resp, guessed, err := c.try(ctx, m, req, uncapped)
 		switch {
 		case err == nil:
 			resp.Format = mode
 			return resp, nil
-		case ctx.Err() != nil || c.streamed:
+		case ctx.Err() != nil:
 			return nil, err
+		case errors.Is(err, ErrToolCall) && corrected < maxCorrections:
+			corrected++
+			correction = correctionOf(err, req)
+			continue
+		case c.streamed:
+			return nil, err
+		case guessed && mayBeAboutTheCap(err):
+			uncapped = true
+			continue
 		case errors.Is(err, ErrFormat) && mode > FormatPrompt:
 			mode--
 			continue
@@ -139,6 +165,24 @@ func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 			return nil, errors.Join(stopped, err)
 		}
 	}
+}
+
+// correctionOf tells a model what was wrong with its tool call.
+func correctionOf(err error, req *Request) Message {
+	text := "Your last reply held a tool call that did not run"
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Message != "" {
+		text += ": " + failure.Message
+	}
+	if len(req.Tools) == 0 || req.ToolChoice == ToolsNone {
+		return User(text + ". You cannot use tools now, so answer in words.")
+	}
+	return User(text + ". Make a real call to one of your tools, with valid arguments, or answer in words.")
+}
+
+// mayBeAboutTheCap reports whether a provider may have refused an output cap for
+// being above the model's own limit. That limit then keeps the budget.
+func mayBeAboutTheCap(err error) bool {
+	return errors.Is(err, ErrRequest) || errors.Is(err, ErrFormat) || errors.Is(err, ErrContextOverflow)
 }
 
 // pause waits, unless that would outlast the run or its time budget.
@@ -208,105 +252,30 @@ func reserve(ctx context.Context, info Info, req *Request) (a *allotment, releas
 	return a, release, nil
 }
 
-// try makes one request, within the budget, and pays for it.
-func (c *call) try(ctx context.Context, m Model, req *Request) (*Response, error) {
+// try makes one request, within the budget, and pays for it. guessed reports that
+// it had an output cap which may be above the model's limit; uncapped leaves
+// such a cap out.
+func (c *call) try(ctx context.Context, m Model, req *Request, uncapped bool) (resp *Response, guessed bool, err error) {
 	a, release, err := reserve(ctx, m.Info(), req)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer release()
-	if c.tries++; c.tries > 1 {
+	if a.guessed && uncapped {
+		req.MaxTokens = 0
+	}
+	c.tries++
+	if c.tries > 1 {
 		engine.Note(ctx, "retries", c.tries-1)
 	}
 
-	resp, err := c.generate(ctx, m, req, a.deadline)
+	resp, err = c.generate(ctx, m, req, a.deadline)
 	if err != nil {
-		return nil, err
+		return nil, a.guessed && !uncapped, err
 	}
-	if resp.Limit = a.last; resp.Truncated {
+	resp.Limit = a.last
+	if resp.Truncated {
 		resp.Limit = cmp.Or(a.capped, a.last)
 	}
-	return resp, nil
-}
-
-func (c *call) generate(ctx context.Context, m Model, req *Request, deadline time.Time) (*Response, error) {
-	info, limited := m.Info(), ctx
-	if !deadline.IsZero() {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithDeadline(ctx, deadline)
-		defer cancel()
-	}
-	chunk := Chunk{MessageID: rand.Text(), Agent: req.Agent, Aside: ctx.Value(asideKey{}) != nil}
-	began, received := time.Now(), 0
-	var tags thinking
-	show := func(d Delta, last bool) {
-		text, reasoning := tags.split(d.Text, last)
-		d.Text, d.Reasoning = text, d.Reasoning+reasoning
-		if chunk.Delta = d; !req.Quiet && d != (Delta{}) && engine.EmitMessage(ctx, chunk) && d.Text != "" {
-			c.streamed = true
-		}
-	}
-	resp, err := m.Generate(limited, req, func(d Delta) {
-		if received == 0 {
-			engine.Note(ctx, "first_token_ms", time.Since(began).Milliseconds())
-		}
-		size := textTokens(d.Text) + textTokens(d.Reasoning)
-		if d.ToolCall != nil {
-			size += textTokens(d.ToolCall.Arguments)
-		}
-		received += max(size, 1)
-		show(d, false)
-	})
-	if err == nil && resp == nil {
-		err = fmt.Errorf("llm: the driver of %s returned neither a response nor an error", info)
-	}
-
-	usage := pay(ctx, info, req, resp, received, err)
-	switch {
-	case err != nil && ctx.Err() == nil && limited.Err() != nil:
-		return nil, &BudgetError{LimitTime}
-	case err != nil:
-		return nil, err
-	}
-	show(Delta{}, true)
-	out := finished(resp)
-	out.Usage, out.Message.ID, out.Message.Model, out.Message.Name = usage, chunk.MessageID, info.String(), req.Agent
-	return out, nil
-}
-
-// pay charges for a request that ended in resp or err, after so many tokens had
-// been received, and returns its usage.
-func pay(ctx context.Context, info Info, req *Request, resp *Response, received int, err error) Usage {
-	var usage Usage
-	if resp != nil {
-		usage = resp.Usage
-	}
-	// A reply that broke off, or came without a count, is billed all the same.
-	if usage == (Usage{}) && (err == nil || received > 0) {
-		usage = Usage{InputTokens: EstimateTokens(req), OutputTokens: received}
-		engine.Note(ctx, "usage_estimated", true)
-	}
-	if usage != (Usage{}) {
-		weft.Charge(ctx, info.String(), billed(info, usage))
-	}
-	return usage
-}
-
-// finished returns a copy of a driver's response, with its thinking set apart
-// and an id of its own on each tool call.
-func finished(resp *Response) *Response {
-	out := *resp
-	reply := &out.Message
-	text, reasoning := new(thinking).split(reply.Content, true)
-	reply.Role, reply.Content, reply.Reasoning = RoleAssistant, text, reply.Reasoning+reasoning
-	reply.ToolCalls = slices.Clone(reply.ToolCalls)
-	used := map[string]bool{"": true}
-	for i := range reply.ToolCalls {
-		id := &reply.ToolCalls[i].ID
-		if used[*id] {
-			*id = "call_" + strings.ToLower(rand.Text()[:16])
-		}
-		used[*id] = true
-	}
-	return &out
+	return resp, false, nil
 }

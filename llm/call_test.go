@@ -204,3 +204,29 @@ func TestCallsThatGiveUpWaitingDoNotHoldUpLaterOnes(t *testing.T) {
 		expect.Equal(t, time.Since(began).Round(time.Second), time.Minute)
 	})
 }
+
+func TestALargeBudgetNeverShortensAReply(t *testing.T) {
+	long := strings.Repeat("word", 20000) // 20,000 tokens
+	for name, c := range map[string]struct {
+		info   llm.Info
+		budget weft.Budget
+	}{
+		"no limit is known":      {llm.Info{}, weft.Budget{Tokens: 30000}},
+		"the budget is vast":     {llm.Info{}, weft.Budget{Tokens: 1e7}},
+		"the budget is in money": {llm.Info{Price: &llm.Price{Input: 1, Output: 1}}, weft.Budget{Cost: 0.1}},
+		"the limit is known":     {llm.Info{MaxTokens: 25000}, weft.Budget{Tokens: 30000}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			model := llmtest.Func(func(_ context.Context, req *llm.Request) llmtest.Reply {
+				if req.MaxTokens > 25000 {
+					return llmtest.Fail(&llm.Error{Kind: llm.ErrRequest, Status: 400, Message: "max_tokens is out of range"})
+				}
+				return say(long)
+			}).SetInfo(c.info)
+			expect.Must(inNode(func(ctx context.Context) error {
+				expect.Equal(t, len(expect.Must(llm.Call(ctx, model, hi)).Message.Content), len(long))
+				return nil
+			}).Invoke(t.Context(), weft.Update(), &weft.RunOptions{Budget: c.budget}))
+		})
+	}
+}

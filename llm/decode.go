@@ -86,7 +86,7 @@ func (m *Message) readContent(content json.RawMessage) error {
 	if err := json.Unmarshal(content, &blocks); err != nil {
 		return err
 	}
-	var text strings.Builder
+	var texts []string
 	for _, raw := range blocks {
 		var b struct {
 			Type, Text, URL, Data, Base64 string
@@ -101,7 +101,9 @@ func (m *Message) readContent(content json.RawMessage) error {
 		}
 		switch b.Type {
 		case "text":
-			text.WriteString(b.Text)
+			if b.Text != "" {
+				texts = append(texts, b.Text)
+			}
 		case "image", "image_url":
 			image := Image{URL: b.URL}
 			if data := cmp.Or(b.Data, b.Base64); data != "" {
@@ -117,6 +119,6 @@ func (m *Message) readContent(content json.RawMessage) error {
 			return fmt.Errorf("a message has a block of type %q; only text and images are supported", b.Type)
 		}
 	}
-	m.Content = text.String()
+	m.Content = strings.Join(texts, "\n\n")
 	return nil
 }

@@ -12,7 +12,7 @@ var shapes = map[string]string{
 	`"你好"`:                            `{"role":"user","content":"你好"}`,
 	`["ai", "hi"]`:                    `{"role":"assistant","content":"hi"}`,
 	`{"type":"human","content":"hi"}`: `{"role":"user","content":"hi"}`,
-	`{"role":"developer","content":["a",{"type":"text","text":"b"}]}`:                                               `{"role":"system","content":"ab"}`,
+	`{"role":"developer","content":["a",{"type":"text","text":"b"}]}`:                                               `{"role":"system","content":"a\n\nb"}`,
 	`{"role":"user","content":[{"type":"image_url","image_url":{"url":"u"}},{"type":"image_url","image_url":"v"}]}`: `{"role":"user","content":"","images":[{"url":"u"},{"url":"v"}]}`,
 	`{"role":"user","content":[{"type":"image","data":"AA==","mimeType":"image/gif"}]}`:                             `{"role":"user","content":"","images":[{"url":"data:image/gif;base64,AA=="}]}`,
 	`{"type":"ai","content":"","tool_calls":[{"id":"1","name":"f","args":{"a":1}}]}`:                                `{"role":"assistant","content":"","tool_calls":[{"id":"1","name":"f","arguments":"{\"a\":1}"}]}`,

@@ -25,6 +25,9 @@ var (
 	// ErrFormat means that the provider does not take the request's Format.
 	// [Extract] then tries a weaker one.
 	ErrFormat = errors.New("the provider does not take this kind of structured output")
+	// ErrToolCall means that the model tried to call a tool, and the provider
+	// rejected the call or it cannot be read. The model is told, and asked again.
+	ErrToolCall = errors.New("the model's tool call is not valid")
 	// ErrRequest means that the provider refused the request for another reason.
 	ErrRequest = errors.New("the request was refused")
 )

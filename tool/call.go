@@ -70,6 +70,17 @@ func (t *Tool) ValidateArguments(arguments string) error {
 	return nil
 }
 
+// MendArguments returns arguments with the near misses put right that have only
+// one reading under the schema, such as "5" for 5, or a list inside a string.
+// Any others come back as they are.
+func (t *Tool) MendArguments(arguments string) string {
+	checker, err := schema.Compile(t.Schema)
+	if err != nil {
+		return arguments
+	}
+	return string(checker.Mend([]byte(arguments)))
+}
+
 func argumentsOf(text string) json.RawMessage {
 	return json.RawMessage(cmp.Or(strings.TrimSpace(text), "{}"))
 }
@@ -80,11 +91,16 @@ func Failed(err error) Result { return Result{Content: "Error: " + err.Error(), 
 // Call runs the tool on the arguments that a model wrote, and records the
 // result, so that a node that restarts does not run it again.
 //
-// Broken arguments and the tool's own error, panic or time-out come back as a
-// Result with IsError, for the model to read. The returned error is only ever
-// one for the engine; see [weft.Halts].
+// Arguments are mended where they can be. Broken ones, and the tool's own error,
+// panic or time-out, come back as a Result with IsError, for the model to read.
+// The returned error is only ever one for the engine; see [weft.Halts].
 func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
-	if err := t.ValidateArguments(arguments); err != nil {
+	err := t.ValidateArguments(arguments)
+	if err != nil {
+		arguments = t.MendArguments(arguments)
+		err = t.ValidateArguments(arguments)
+	}
+	if err != nil {
 		return Failed(fmt.Errorf("%w. The tool did not run; call it again with valid arguments", err)), nil
 	}
 	args := argumentsOf(arguments)

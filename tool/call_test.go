@@ -49,9 +49,10 @@ func TestArgumentsAreCheckedAgainstTheDerivedSchema(t *testing.T) {
 		t.Errorf("the schema is %s", s)
 	}
 	expect(t, f, `{"id":9007199254740993,"note":"<你好>"}`, false, `{"id":9007199254740993,"note":"<你好>"}`)
-	for _, arguments := range []string{``, `{"id":1`, `[]`, `null`, `{"id":"1"}`, `{"id":1,"ID":2}`, `{"id":1}{"id":2}`} {
+	for _, arguments := range []string{``, `{"id":1`, `[]`, `null`, `{"id":"one"}`, `{"id":1,"ID":2}`, `{"id":1}{"id":2}`} {
 		expect(t, f, arguments, true, "The tool did not run")
 	}
+	expect(t, f, `{"id":"1"}`, false, `{"id":1}`)
 	expect(t, f, `{"id":1e30}`, true, "invalid arguments")
 }
 

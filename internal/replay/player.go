@@ -159,7 +159,8 @@ func (e recordedError) As(target any) bool {
 		}
 	case **llm.Error:
 		for _, kind := range []error{
-			llm.ErrAuth, llm.ErrQuota, llm.ErrRateLimit, llm.ErrContextOverflow, llm.ErrRefusal, llm.ErrUnavailable, llm.ErrFormat, llm.ErrRequest,
+			llm.ErrAuth, llm.ErrQuota, llm.ErrRateLimit, llm.ErrContextOverflow, llm.ErrRefusal, llm.ErrUnavailable, llm.ErrFormat,
+			llm.ErrToolCall, llm.ErrRequest,
 		} {
 			if e.Is(kind) {
 				*target = &llm.Error{Kind: kind, Message: string(e)}

@@ -156,7 +156,7 @@ func (r Reply) failure(info llm.Info) error {
 	}
 	kinds := []error{
 		llm.ErrAuth, llm.ErrQuota, llm.ErrRateLimit, llm.ErrContextOverflow,
-		llm.ErrRefusal, llm.ErrUnavailable, llm.ErrFormat, llm.ErrRequest,
+		llm.ErrRefusal, llm.ErrUnavailable, llm.ErrFormat, llm.ErrToolCall, llm.ErrRequest,
 	}
 	if slices.Contains(kinds, r.Err) {
 		return &llm.Error{Kind: r.Err, Model: info.String()}

@@ -51,6 +51,8 @@ func errorBody(e *llm.Error) (int, object) {
 		code, message = "content_filter", "The request was stopped by the content filter."
 	case errors.Is(e, llm.ErrFormat):
 		param, message = "response_format", "This 'response_format' is not supported with this model."
+	case errors.Is(e, llm.ErrToolCall):
+		code, message = "tool_use_failed", "Failed to call a function."
 	case errors.Is(e, llm.ErrRequest):
 		message = "The request is invalid."
 	case errors.Is(e, llm.ErrUnavailable):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
+	"github.com/weft/weft/llm/internal/guided"
 )
 
 const defaultBaseURL = "https://api.openai.com/v1"
@@ -27,6 +28,7 @@ type Model struct {
 	reasoning   llm.Effort
 	// thinks says that thinking was asked for, which can raise the price.
 	thinks bool
+	guide  *guide
 }
 
 // New returns the model that the server knows by this name. opts may be nil.
@@ -55,7 +57,7 @@ func New(model string, opts *llm.ModelOptions) (*Model, error) {
 			Provider: c.Provider, Name: c.Model, Price: c.Price,
 			MaxTokens: cmp.Or(limit, d.listed.MaxOutput), Format: d.format,
 		},
-		wireName: c.WireName(), api: api, dialect: d, endpoint: endpoint,
+		wireName: c.WireName(), api: api, dialect: d, endpoint: endpoint, guide: newGuide(c, d),
 		temperature: c.Temperature, maxTokens: limit, reasoning: driver.Nearest(c.Reasoning, d.levels),
 		thinks: c.Reasoning != "" && c.Reasoning != llm.EffortNone || c.ExtraBody["enable_thinking"] == true,
 	}, nil
@@ -105,6 +107,13 @@ type decoder interface {
 
 // Generate makes one attempt at a reply. Use [llm.Call] rather than this.
 func (m *Model) Generate(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
+	if m.guide.applies(ctx, m.info.Name, req) {
+		return guided.Generate(ctx, req, emit, m.send)
+	}
+	return m.send(ctx, req, emit)
+}
+
+func (m *Model) send(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
 	post := driver.Request{HasFormat: formatMode(req) != llm.FormatPrompt}
 	var dec decoder
 	if m.api == llm.APIResponses {

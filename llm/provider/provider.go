@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/anthropic"
+	"github.com/weft/weft/llm/ollama"
 	"github.com/weft/weft/llm/openai"
 )
 
@@ -36,9 +37,12 @@ func FromEnv(spec string, getenv func(string) string, opts *llm.ModelOptions) (l
 
 // open builds a model from settings that configure has completed.
 func (p *preset) open(name string, opts *llm.ModelOptions) (model llm.Model, err error) {
-	if p.name == "anthropic" || (p.name == "bedrock" || p.name == "vertex") && isClaude(name) {
+	switch {
+	case p.name == "anthropic" || (p.name == "bedrock" || p.name == "vertex") && isClaude(name):
 		model, err = anthropic.New(name, opts)
-	} else {
+	case p.name == "ollama" && opts.API == "":
+		model, err = ollama.New(name, opts)
+	default:
 		model, err = openai.New(name, opts)
 	}
 	if err != nil {

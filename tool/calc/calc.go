@@ -14,7 +14,7 @@ const description = "Evaluate an arithmetic expression exactly. Operators: + - *
 	"abs floor ceil trunc round(x,places) mod min max sum avg gcd lcm comb perm. Constants: pi e."
 
 type arguments struct {
-	Expression string `json:"expression" jsonschema:"for example (1+0.05)^10*2000"`
+	Expression string `json:"expression"`
 }
 
 // New returns the tool calculator, whose one argument is expression. A result

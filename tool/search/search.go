@@ -41,7 +41,7 @@ type Backend interface {
 }
 
 type arguments struct {
-	Query string `json:"query" jsonschema:"a few keywords"`
+	Query string `json:"query" jsonschema:"a few keywords, in the language of the question"`
 }
 
 // New returns the tool web_search, whose one argument is query. It asks the
@@ -52,7 +52,7 @@ type arguments struct {
 // failed instead, the call fails with each back end's reason.
 func New(backends ...Backend) *tool.Tool {
 	backends = slices.Clone(backends)
-	const description = "Search the web. Returns numbered results, each with a title, a URL and a snippet."
+	const description = "Search the web, for news and for facts that are recent or that you are unsure of."
 	return tool.New("web_search", description, func(ctx context.Context, args arguments) (tool.Result, error) {
 		results, err := ask(ctx, backends, prose.OneLine(args.Query, maxQuery+1))
 		if err != nil {

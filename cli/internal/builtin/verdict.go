@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/lang"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/python"
 )
 
@@ -18,7 +19,7 @@ import (
 // the code ran. The line comes from the results of run_python, whatever the model
 // claims. The answer is a new message, so the model's own stays as it was written.
 func Verdict() agent.Middleware {
-	return agent.Middleware{Name: "verdict", AfterTurn: appendVerdict, Model: hideVerdicts}
+	return agent.Middleware{Name: "verdict", AfterTurn: appendVerdict, Model: coderRequest}
 }
 
 // keyVerdict marks, in its Metadata, an answer that repeats the model's reply.
@@ -41,12 +42,19 @@ func appendVerdict(ctx context.Context, messages []llm.Message) (*weft.Command, 
 	return weft.Update(agent.Messages.Append(answer)), nil
 }
 
-// hideVerdicts keeps later turns from paying for a reply twice, and the model
-// from learning to write the line itself.
-func hideVerdicts(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
+// coderRequest hides the verdicts, which keeps later turns from paying for a reply
+// twice, and the model from learning to write the line itself. It has a turn begin
+// by running code, as a small model would rather guess what its code prints.
+func coderRequest(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
 	call.Messages = slices.DeleteFunc(call.Messages, func(m llm.Message) bool { return m.Metadata[keyVerdict] != "" })
+	n := len(call.Messages)
+	if n > 0 && call.Messages[n-1].Role == llm.RoleUser && slices.ContainsFunc(call.Tools, isPython) {
+		call.ToolChoice = llm.ToolsRequired
+	}
 	return next(ctx, call)
 }
+
+func isPython(t *tool.Tool) bool { return t.Name == "run_python" }
 
 // closeFence ends a code block that a reply left open, which would swallow the verdict.
 func closeFence(text string) string {

@@ -31,11 +31,14 @@ var (
 	regionWords   = regexp.MustCompile(`(?i)unsupported_country|location is not supported|not available in your region`)
 	authWords     = regexp.MustCompile(`(?i)invalid_api_key|authentication_error|api key (not valid|expired)|valid api key|incorrect api key`)
 	rateWords     = regexp.MustCompile(`(?i)rate[_ ]limit|too many requests|RESOURCE_EXHAUSTED`)
-	refusalWords  = regexp.MustCompile(`(?i)content_filter|content_policy|content (management|filtering) policy|data_?inspection_?failed|content exists risk|was flagged`)
-	overflowWords = regexp.MustCompile(`(?i)context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|input token count|maximum prompt length|reduce the length|exceeded model token limit|range of input length|maximum model length|request_too_large`)
-	formatWords   = regexp.MustCompile(`(?i)response_format|json[_ ](schema|object|mode)|structured output|grammar|(generate|validate) json`)
-	retryWords    = regexp.MustCompile(`(?i)(?:try again in |retry in |"retryDelay":\s*")((?:[\d.]+(?:ms|h|m|s))+)`)
-	pageTitle     = regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title>`)
+	refusalWords  = regexp.MustCompile(`(?i)content_filter|content_policy|content (management|filtering) policy|data_?inspection_?failed|content exists risk|was flagged|(input|output) new_sensitive`)
+	overflowWords = regexp.MustCompile(`(?i)context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|input token count|maximum prompt length|reduce the length|exceeded model token limit|range of input length|maximum model length|request_too_large|exceeds max(imum)? length|max message tokens`)
+	toolCallWords = regexp.MustCompile(`(?i)tool_use_failed|tool call validation failed|failed to call a function|(error parsing|failed to parse) tool call|malformed_function_call`)
+	// llama.cpp and Ollama report this with the status of an outage.
+	unsupportedWords = regexp.MustCompile(`(?i)image input is not supported|missing data required for image input|failed to (load|process|decode) (the )?image|image: unknown format`)
+	formatWords      = regexp.MustCompile(`(?i)response_format|json[_ ](schema|object|mode)|structured output|grammar|(generate|validate) json`)
+	retryWords       = regexp.MustCompile(`(?i)(?:try again in |retry in |"retryDelay":\s*")((?:[\d.]+(?:ms|h|m|s))+)`)
+	pageTitle        = regexp.MustCompile(`(?is)<title[^>]*>(.*?)</title>`)
 )
 
 // Present reports whether an optional "error" member holds anything.
@@ -56,6 +59,10 @@ func Classify(status int, body []byte) *llm.Error {
 	status = cmp.Or(status, report.status)
 	words := report.codes + " " + report.message
 	switch {
+	case toolCallWords.MatchString(words):
+		failure.Kind = llm.ErrToolCall
+	case unsupportedWords.MatchString(words):
+		failure.Kind = llm.ErrRequest
 	case regionWords.MatchString(words):
 		failure.Kind, failure.Hint = llm.ErrRequest, "the provider does not serve this region, so use another one"
 	case throttleWords.MatchString(words) && !strings.Contains(strings.ToLower(words), "free"):
@@ -103,7 +110,8 @@ func parseReport(body []byte) report {
 		case string:
 			r.message, value = v, nil
 		case []any:
-			if value = nil; len(v) > 0 {
+			value = nil
+			if len(v) > 0 {
 				value = v[0]
 			}
 		case map[string]any:
@@ -220,6 +228,8 @@ func (e *Endpoint) hint(failure *llm.Error) string {
 		return "try again later, limit the model's requests per minute, or give it a fallback"
 	case errors.Is(failure, llm.ErrUnavailable):
 		return "try again later, or give the model a fallback"
+	case errors.Is(failure, llm.ErrToolCall):
+		return "try again, or use a model that is better at calling tools"
 	case errors.Is(failure, llm.ErrRefusal):
 		return "reword the request, or use another model"
 	case errors.Is(failure, llm.ErrContextOverflow):

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -51,11 +52,32 @@ type Decoder interface {
 
 // Request is one exchange.
 type Request struct {
-	// Body is sent as JSON.
+	// Body is sent as JSON. Without one, the request is a GET.
 	Body any
 	// HasFormat says that Body asks for structured output, which a refusal
 	// may then be about.
 	HasFormat bool
+	// Lines says that the reply is a JSON object on each line, not server-sent events.
+	Lines bool
+}
+
+// Fetch makes a request whose reply is one JSON document, and decodes that.
+func (e *Endpoint) Fetch(ctx context.Context, body, into any) error {
+	return e.Post(ctx, Request{Body: body}, &document{into: into})
+}
+
+type document struct {
+	into any
+	read bool
+}
+
+func (d *document) Event([]byte) (bool, error) { return true, errors.New("the reply is a stream") }
+func (d *document) Finished() bool             { return d.read }
+
+func (d *document) Whole(data []byte) error {
+	err := json.Unmarshal(data, d.into)
+	d.read = err == nil
+	return err
 }
 
 // Post makes one attempt. It returns an *llm.Error, or ctx's error.
@@ -83,7 +105,11 @@ func (e *Endpoint) post(ctx context.Context, req Request, dec Decoder) *llm.Erro
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
+	method := http.MethodPost
+	if req.Body == nil {
+		method, body = http.MethodGet, nil
+	}
+	post, err := http.NewRequestWithContext(ctx, method, e.url, bytes.NewReader(body))
 	if err != nil {
 		return e.unreachable(err)
 	}
@@ -105,7 +131,7 @@ func (e *Endpoint) post(ctx context.Context, req Request, dec Decoder) *llm.Erro
 		return refused(resp, text)
 	}
 
-	err = read(watch, dec)
+	err = read(watch, dec, req.Lines)
 	var failure *llm.Error
 	switch {
 	case errors.As(err, &failure):
@@ -124,17 +150,19 @@ func (e *Endpoint) post(ctx context.Context, req Request, dec Decoder) *llm.Erro
 }
 
 // read goes by the first byte, since servers mislabel their replies.
-func read(body *watchedBody, dec Decoder) error {
+func read(body *watchedBody, dec Decoder, lines bool) error {
 	in := bufio.NewReaderSize(body, sse.BufferSize)
 	first, err := skipBlank(in)
 	if err != nil {
 		return fmt.Errorf("the reply is empty (%w)", err)
 	}
-	switch first {
-	case '<':
+	switch {
+	case first == '<':
 		page, _ := io.ReadAll(io.LimitReader(in, maxErrorBody))
 		return &llm.Error{Kind: llm.ErrUnavailable, Final: true, Message: describePage(page), Hint: checkBaseURL}
-	case '{', '[':
+	case first == '{' && lines:
+		return readLines(body, in, dec)
+	case first == '{', first == '[':
 		body.whole = true
 		data, err := io.ReadAll(in)
 		if err != nil {
@@ -171,6 +199,21 @@ func read(body *watchedBody, dec Decoder) error {
 			body.stall = drainTime
 			_, _ = io.CopyN(io.Discard, in, 1024)
 			return nil
+		}
+	}
+}
+
+func readLines(body *watchedBody, in io.Reader, dec Decoder) error {
+	lines := json.NewDecoder(in)
+	for {
+		var line json.RawMessage
+		if err := lines.Decode(&line); err != nil {
+			return err
+		}
+		body.waited = 0
+		last, err := dec.Event(line)
+		if err != nil || last {
+			return unreadable(err, line)
 		}
 	}
 }
