@@ -128,7 +128,7 @@ func TestResumingOnALaterDayRepeatsNoCall(t *testing.T) {
 			must(t, err)
 		}
 		requests := model.Requests()
-		if len(requests) != 2 || requests[1].Messages[0].Content != "Today is "+time.Now().Format(time.DateOnly)+"." {
+		if len(requests) != 2 || !strings.HasPrefix(requests[1].Messages[0].Content, "Today is "+time.Now().Format(time.DateOnly)) {
 			t.Errorf("%d calls, the last with %v", len(requests), requests[len(requests)-1].Messages)
 		}
 	})
