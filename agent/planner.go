@@ -161,15 +161,16 @@ func (p planner) afterPlan() string {
 func (p planner) plan(ctx context.Context, s PlannerState) (*weft.Command, error) {
 	system := fmt.Sprintf("You are a planner. Split the user's task into as few subtasks as it needs, %d at most, for these workers:\n%s"+
 		`Reply with JSON {"subtasks":[{"id","description","assignee","depends_on"}]}. `+
-		"One is often enough: add none to check or document the work unless the user asks for that. "+
 		"A description is complete in itself, and in the language of the task. "+
 		"depends_on lists the ids of the subtasks whose results it needs; the others run in parallel.\n%s",
 		p.MaxSubtasks, roster(p.Workers), p.Instructions)
 	var plan Plan
 	noted, err := briefed(ctx, p.Model, s.Messages, p.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
-		task := s.Task
+		// Without the last lines, a small model adds subtasks to check and to document.
+		task := "The task:\n" + s.Task + "\n\nMake exactly one subtask for each result that the task asks for. " +
+			"If it asks for one result, the plan has only one subtask."
 		if talk := earlierTalk(shown, tokens*bytesPerToken/3); talk != "" {
-			task = "Earlier conversation:\n" + talk + "\n\nThe task:\n" + task
+			task = "Earlier conversation:\n" + talk + "\n\n" + task
 		}
 		messages := []llm.Message{llm.System(strings.TrimSpace(system)), llm.User(task, request(shown).Images...)}
 		plan, err = llm.Extract(ctx, p.Model, messages, &llm.ExtractOptions[Plan]{Schema: planSchema(p.names), Agent: nodePlanner, Check: p.check})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/llm"
 )
 
@@ -248,8 +249,21 @@ func (t *trial) bisect(ctx context.Context, places []int) (cause, error) {
 	return found, nil
 }
 
+// shortRequest is a length, in bytes, that takes no room worth counting.
+const shortRequest = 200
+
 // omitLeast omits as little of a refused message as will do.
 func (t *trial) omitLeast(ctx context.Context, place int) (cause, error) {
+	// Beside a long request, it may only have been too much.
+	short := *t
+	short.messages = slices.Clone(t.messages)
+	if asked := &short.messages[t.request()]; len(asked.Content) > shortRequest {
+		asked.Content = excerpt.Head(asked.Content, shortRequest)
+		bad, err := short.refuses(ctx, []int{place}, "")
+		if !bad || err != nil {
+			return causeLength, err
+		}
+	}
 	m := t.messages[place]
 	var parts []part
 	if len(m.Images) > 0 {

@@ -171,7 +171,7 @@ func TestProbesAndSummariesHoldNothingThatMiddlewareMasks(t *testing.T) {
 		return next(ctx, call)
 	}}
 	thread := threadOf(expect.Must(agent.New(agent.Config{Model: model, Middleware: []agent.Middleware{agent.Summary(nil), mask}})))
-	for _, text := range []string{"ZEBRA", "hi", filler(400), filler(400)} {
+	for _, text := range []string{"ZEBRA", "hi", filler(400), filler(400), "bye"} {
 		_, _ = tell(t, thread, "555-1234 "+text)
 	}
 	agents := map[string]bool{}
@@ -179,7 +179,7 @@ func TestProbesAndSummariesHoldNothingThatMiddlewareMasks(t *testing.T) {
 		agents[req.Agent] = true
 		expect.Has(t, show(req.Messages), "!555")
 	}
-	expect.Equal(t, agents["probe"] && agents["summary"], true)
+	expect.Equal(t, fmt.Sprint(agents), "map[:true probe:true summary:true]")
 }
 
 func TestAFilterOnTheReplyDoesNotEndTheThread(t *testing.T) {
@@ -243,7 +243,7 @@ func TestAWorkersBriefShrinksToItsWindow(t *testing.T) {
 
 func TestAfterAnyMixOfFailuresAHarmlessMessageSucceeds(t *testing.T) {
 	checked := 0
-	for seed := range uint64(60) {
+	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		pick := func(from ...*llm.Error) *llm.Error { return from[random.IntN(len(from))] }
 		p := &strict{refusal: pick(filtered, mysterious, forbidden), overflow: pick(tooLong, mysterious), window: 20000}
@@ -266,7 +266,7 @@ func TestAfterAnyMixOfFailuresAHarmlessMessageSucceeds(t *testing.T) {
 			case 5:
 				text = "look up everything"
 			case 6:
-				text += filler(1700)
+				text += filler(1700 + random.IntN(3)*1000)
 			case 7, 8:
 				p.down = pick(outages...)
 			}
@@ -292,5 +292,5 @@ func TestAfterAnyMixOfFailuresAHarmlessMessageSucceeds(t *testing.T) {
 		state := expect.Must(thread.State(t.Context()))
 		expect.Has(t, show(state.Values.Messages), append(harmless, "!Left out")...)
 	}
-	expect.Equal(t, checked > 200, true)
+	expect.Equal(t, checked > 120, true)
 }

@@ -33,7 +33,7 @@ func TestAResumeGoesOnWithATurnThatALimitCutShort(t *testing.T) {
 func TestAResumeThatStillHasNoRoomSaysSoAndCanBeTriedAgain(t *testing.T) {
 	worker := func() agent.Worker { return workerOf("a", searcher(2, "all"), searchTool()) }
 	router := llmtest.Func(func(_ context.Context, req *llm.Request) llmtest.Reply {
-		if strings.HasSuffix(show(req.Messages), "Its result:\nall") {
+		if strings.Contains(show(req.Messages), "Its result:\nall\n\nEvery worker") {
 			return finish
 		}
 		return route("a", "dig")

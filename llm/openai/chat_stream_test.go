@@ -111,7 +111,7 @@ func TestChatRecordings(t *testing.T) {
 		{Name: "qwen_tool_call.jsonl", Calls: calls("call_eee11723464a4b9eb8cee71d", "weather", city), Usage: llm.Usage{InputTokens: 295, OutputTokens: 22}},
 		{Name: "ollama_reasoning_tool_call.sse", Reasoning: "Okay,….\n", Opaque: true, Calls: calls("call_blqyt530", "weather", berlin), Usage: llm.Usage{InputTokens: 195, OutputTokens: 140}},
 		{Name: "gemini_compat_empty_id.json", Opaque: true, Calls: calls("", "get_current_time", "{}"), Usage: llm.Usage{InputTokens: 35, OutputTokens: 74, ReasoningTokens: 62}},
-		{Name: "groq_error_in_stream.sse", Err: llm.ErrRequest, Says: "Tool call validation failed"},
+		{Name: "groq_error_in_stream.sse", Err: llm.ErrToolCall, Says: "Tool call validation failed"},
 		{Name: "openrouter_error_in_stream.sse", Err: llm.ErrRequest, Says: "Token limit reached", Usage: llm.Usage{InputTokens: 43, OutputTokens: 10, ReasoningTokens: 10}},
 		{Name: "openai_context_400.json", Status: 400, Err: llm.ErrContextOverflow, Says: "exceeds the context window"},
 		{Name: "deepseek_context_400.json", Status: 400, Err: llm.ErrContextOverflow, Says: "1048565 tokens"},

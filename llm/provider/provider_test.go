@@ -55,7 +55,7 @@ func TestPresets(t *testing.T) {
 		{"groq:m", "GROQ_API_KEY", "https://api.groq.com/openai/v1" + chat},
 		{"mistral:m", "MISTRAL_API_KEY", "https://api.mistral.ai/v1" + chat},
 		{"openrouter:a/b:free", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1" + chat},
-		{"ollama:qwen3:8b", "OLLAMA_API_KEY", "http://127.0.0.1:11434/v1" + chat},
+		{"ollama:qwen3:8b", "OLLAMA_API_KEY", "http://127.0.0.1:11434/api/chat"},
 		{"vllm:m", "VLLM_API_KEY", "http://127.0.0.1:8000/v1" + chat},
 		{"llamacpp:m", "LLAMA_API_KEY", "http://127.0.0.1:8080/v1" + chat},
 		{"zhipu:m", "ZHIPU_API_KEY", "https://open.bigmodel.cn/api/paas/v4" + chat},

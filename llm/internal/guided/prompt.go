@@ -85,6 +85,7 @@ func (p prompt) messages() []llm.Message {
 			m = llm.User(p.resultText(m, asked, last))
 		case llm.RoleUser:
 			asked = m.Content
+			m.Content += p.language(asked).Pick("", "\n\n(Keep the Chinese words as they are; do not translate them.)")
 			if replied {
 				m.Content += "\n\n(If the conversation above has what is needed, answer from it.)"
 			}
