@@ -289,7 +289,7 @@ func TestAThreadKeepsItsAgentAndConfigInAnotherFolder(t *testing.T) {
 func TestControlSequencesNeverReachStandardError(t *testing.T) {
 	m := newMachine(t, llmtest.Script(
 		llmtest.Reply{Text: "Looking."}.Call("calculator", "{\"expression\": \"\x1b[2J\"}"),
-		llmtest.Fail(&llm.Error{Kind: llm.ErrRequest, Message: "bad \x1b]0;title\a"}),
+		llmtest.Fail(&llm.Error{Kind: llm.ErrAuth, Message: "bad \x1b]0;title\a"}),
 		llmtest.Say("red is \x1b[31m"),
 	))
 	m.weft("run", "--thread", "t", "hi").exits(1, `\x1b[2J`).prints("Looking.\n")
