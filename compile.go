@@ -8,7 +8,6 @@ import (
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/lru"
-	"github.com/weft/weft/store"
 )
 
 // graph is a compiled graph without its type parameter.
@@ -21,7 +20,7 @@ type graph struct {
 	start         *node
 	input, output fieldSet
 
-	heads   *lru.Cache[store.Key, *head]
+	threads *journal.Cache
 	results *lru.Cache[string, cachedResult]
 }
 
@@ -53,7 +52,7 @@ func (g *Graph[S]) Compile() (*App[S], error) {
 		GraphOptions: g.GraphOptions,
 		byName:       map[string]*node{},
 		start:        &node{Node: Node{name: Start}, rank: -1},
-		heads:        lru.New[store.Key, *head](headCacheBytes),
+		threads:      journal.NewCache(),
 		results:      lru.New[string, cachedResult](cachedResults),
 	}}
 	c.layout = newLayout[S](c.checkFields(reflect.TypeFor[S](), g.fields))

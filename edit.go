@@ -38,7 +38,7 @@ func (t *Thread[S]) UpdateState(ctx context.Context, update *Command, opts *Upda
 	if err != nil {
 		return "", err
 	}
-	s, err := t.open(ctx, r, opts.From)
+	s, err := t.open(ctx, r, journal.Head, opts.From)
 	if err != nil {
 		return "", err
 	}

@@ -74,7 +74,7 @@ type Task struct {
 // State returns the thread's newest state. If a step is unfinished, Values
 // includes the writes of its finished tasks, and Next leaves them out.
 func (t *Thread[S]) State(ctx context.Context) (*Snapshot[S], error) {
-	s, err := t.open(ctx, new(run), "")
+	s, err := t.open(ctx, new(run), journal.Head, "")
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (t *Thread[S]) State(ctx context.Context) (*Snapshot[S], error) {
 // StateAt returns the thread as it was at a checkpoint. An unknown id is
 // [store.ErrNotFound].
 func (t *Thread[S]) StateAt(ctx context.Context, id string) (*Snapshot[S], error) {
-	s, err := t.open(ctx, new(run), id)
+	s, err := t.open(ctx, new(run), journal.Head, id)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (t *Thread[S]) History(ctx context.Context, opts *HistoryOptions) ([]*Snaps
 	if opts.Limit < 0 {
 		return nil, errors.New("weft: the limit of a history cannot be negative")
 	}
-	s, err := t.open(ctx, new(run), "")
+	s, err := t.open(ctx, new(run), journal.Whole, "")
 	if err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ func (t *Thread[S]) invoke(ctx context.Context, input *Command, opts *RunOptions
 	if err != nil {
 		return nil, err
 	}
-	s, err := t.open(ctx, r, r.opts.From)
+	s, err := t.open(ctx, r, r.opts.Keep > 0, r.opts.From) // To prune takes the whole log.
 	if err != nil {
 		return nil, err
 	}
@@ -86,50 +86,39 @@ func (t *Thread[S]) invoke(ctx context.Context, input *Command, opts *RunOptions
 	return result, nil
 }
 
-// headCacheBytes bounds the threads that an App keeps in memory. Each counts as
-// at least headBytes, which holds them to 256: a short one is quick to load, and
-// only gives the garbage collector more to trace.
-const (
-	headCacheBytes = 64 << 20
-	headBytes      = 256 << 10
-)
-
-// head is a thread in the cache: its journal, and its state at a checkpoint.
-// Whoever takes it from the cache is its only user until they put it back.
+// head is a graph's state at a checkpoint, which is cached with the journal.
 type head struct {
-	journal *journal.Journal
-	cp      *journal.Checkpoint
-	state   state
-	memos   []memo
+	g     *graph
+	cp    *journal.Checkpoint
+	state state
+	memos []memo
 }
 
 // session is a thread that has been loaded, with its top-level frame.
 type session struct {
 	*frame
+	reader  journal.Reader
 	journal *journal.Journal
 	// atHead means that the frame was placed at the newest checkpoint.
 	atHead bool
 }
 
 // open loads the thread, and places a frame of r at the checkpoint with this
-// id, or at the newest. The cache is only trusted as far as the store agrees.
-func (t *Thread[S]) open(ctx context.Context, r *run, id string) (*session, error) {
+// id, or at the newest.
+func (t *Thread[S]) open(ctx context.Context, r *run, extent journal.Extent, id string) (*session, error) {
 	if t.store == nil {
 		return nil, fail(ErrNoThread, "the store is nil; pass one to App.Thread")
 	}
 	if err := t.key.Validate(); err != nil {
 		return nil, err
 	}
-	h, cached := t.g.heads.Take(t.key)
-	if !cached {
-		h = new(head)
-	}
-	j, err := journal.Load(ctx, t.store, t.key, h.journal)
+	reader := journal.ReaderOf(t.store, t.g.threads)
+	j, err := reader.Open(ctx, t.key, extent, id)
 	if err != nil {
 		return nil, storeError("reading", t.key, err)
 	}
 	r.store, r.key, r.salt = t.store, t.key, j.Salt
-	s := &session{frame: r.root(t.g), journal: j, atHead: true}
+	s := &session{frame: r.root(t.g), reader: reader, journal: j, atHead: true}
 	at := j.Root.Head
 	if id != "" {
 		c := j.Find(id)
@@ -146,7 +135,7 @@ func (t *Thread[S]) open(ctx context.Context, r *run, id string) (*session, erro
 		return s, nil
 	}
 	var known map[*journal.Checkpoint]state
-	if j == h.journal && h.cp != nil {
+	if h, ok := j.Memo.(*head); ok && h.g == t.g && h.cp != nil {
 		known, s.memos = map[*journal.Checkpoint]state{h.cp: h.state}, h.memos
 	}
 	current, err := s.stateAt(at, known)
@@ -164,10 +153,10 @@ func (t *Thread[S]) open(ctx context.Context, r *run, id string) (*session, erro
 
 // close puts the thread back in the cache, unless it holds what was not stored.
 func (s *session) close() {
-	if log := s.run.log; len(s.journal.Entries) == 0 || log != nil && !log.Clean() {
-		return
+	if log := s.run.log; log == nil || log.Clean() {
+		s.journal.Memo = &head{s.g, s.cp, s.state, s.memos}
+		s.reader.Release(s.journal)
 	}
-	s.g.heads.Put(s.run.key, &head{s.journal, s.cp, s.state, s.memos}, max(s.journal.Size(), headBytes))
 }
 
 // idleResult is the result of continuing a thread that has nothing left to do.

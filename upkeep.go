@@ -93,7 +93,7 @@ func Copy(ctx context.Context, s store.Store, from Key, to string) error {
 }
 
 func loadExisting(ctx context.Context, s store.Store, key Key) (*journal.Journal, error) {
-	j, err := journal.Load(ctx, s, key, nil)
+	j, err := journal.Read(ctx, s, key)
 	if err != nil {
 		return nil, storeError("reading", key, err)
 	}

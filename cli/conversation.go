@@ -14,7 +14,8 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/cli/internal/config"
-	"github.com/weft/weft/internal/wire"
+	"github.com/weft/weft/internal/langchain"
+	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
@@ -121,16 +122,23 @@ func (c *conversation) run(ctx context.Context, input *weft.Command, from string
 		return nil, c.explain(ctx, err)
 	}
 	if out != nil && result.Status == weft.Done {
-		if answer := wire.TurnOf(c.id, result).Answer; answer != "" {
+		if answer := c.replyOf(result).Answer; answer != "" {
 			show.complete(answer)
 		} else {
-			show.err = cmp.Or(show.err, c.printJSON(wire.Values(result.Values())))
+			show.err = cmp.Or(show.err, c.printJSON(langchain.Values(result.Values())))
 		}
 	}
 	if show.err != nil {
 		return nil, fmt.Errorf("%w\nThe thread is stored; read it with: %s", show.err, c.hint("threads show", c.id))
 	}
 	return result, nil
+}
+
+// replyOf describes the end of a run, as --json prints it.
+func (c *conversation) replyOf(r *weft.Result[weft.Map]) transcript.Reply {
+	reply := transcript.NewReply(c.id, r.Status, r.Interrupts, r.Usage, r.Values())
+	reply.Values = langchain.Values(reply.Values)
+	return reply
 }
 
 // runError is a failed run, with what to do next.
@@ -193,7 +201,7 @@ func (c *conversation) finish(ctx context.Context, input *weft.Command, from str
 	c.noteUsage(result.Usage)
 	c.noteRememberedLimit(result)
 	if c.flags.json {
-		if err := c.printJSON(wire.TurnOf(c.id, result)); err != nil {
+		if err := c.printJSON(c.replyOf(result)); err != nil {
 			return err
 		}
 	}
@@ -254,7 +262,7 @@ func (p *program) failJSON(flags *turnFlags, threadID string, err error) error {
 	_, usage := errors.AsType[usageError](err)
 	if err != nil && flags.json && !said && !usage {
 		// The first error matters more than one in reporting it.
-		_ = p.printJSON(wire.Object{"thread_id": threadID, "status": store.Failed, "error": message(err)})
+		_ = p.printJSON(map[string]any{"thread_id": threadID, "status": store.Failed, "error": message(err)})
 	}
 	return err
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cli/internal/dbcopy"
-	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/store/postgres"
 )
 
@@ -61,7 +60,7 @@ func (p *program) dbCopyCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return p.printJSON(wire.Object{"rows": counts})
+				return p.printJSON(map[string]any{"rows": counts})
 			}
 			return p.printf("Copied and checked. Threads: %d, runs: %d, items: %d.\n", counts["threads"], counts["runs"], counts["items"])
 		},

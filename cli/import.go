@@ -9,7 +9,6 @@ import (
 
 	"github.com/weft/weft/internal/archive"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/wire"
 )
 
 func (p *program) importCommand() *cobra.Command {
@@ -38,7 +37,7 @@ func (p *program) importCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return p.printJSON(wire.Object{"thread_id": id})
+				return p.printJSON(map[string]any{"thread_id": id})
 			}
 			return p.printf("%s\n", id)
 		},

@@ -1,20 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/cli/internal/importer"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/llm"
+	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/store"
 )
 
@@ -24,7 +19,7 @@ func (p *program) readLog(ctx context.Context, id string) (*journal.Journal, err
 	if err != nil {
 		return nil, err
 	}
-	return journal.Load(ctx, db, thread.Key, nil)
+	return journal.Read(ctx, db, thread.Key)
 }
 
 // readState returns a thread's state at a checkpoint, or its newest. It goes
@@ -61,7 +56,7 @@ func withLogged(state, logged weft.Map) weft.Map {
 }
 
 func (p *program) readLoggedState(ctx context.Context, db store.Store, thread store.Thread, at string) (*weft.Snapshot[weft.Map], error) {
-	j, err := journal.Load(ctx, db, thread.Key, nil)
+	j, err := journal.Read(ctx, db, thread.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +66,7 @@ func (p *program) readLoggedState(ctx context.Context, db store.Store, thread st
 			return nil, err
 		}
 	}
-	return stateFromLog(j, c, at == "")
+	return transcript.StateAt(j, c, at == "")
 }
 
 func (p *program) findCheckpoint(j *journal.Journal, id string) (*journal.Checkpoint, error) {
@@ -79,65 +74,4 @@ func (p *program) findCheckpoint(j *journal.Journal, id string) (*journal.Checkp
 		return c, nil
 	}
 	return nil, fmt.Errorf("the thread has no checkpoint %q; `%s` shows those there are", id, p.hint("threads history", j.Thread.Key.ID))
-}
-
-// stateFromLog returns the state at c without the graph's code. With progress,
-// it includes the writes of the tasks that have finished since.
-func stateFromLog(j *journal.Journal, c *journal.Checkpoint, progress bool) (*weft.Snapshot[weft.Map], error) {
-	state := &weft.Snapshot[weft.Map]{Values: weft.Map{}, Interrupts: []weft.OpenInterrupt{}}
-	shown := cmp.Or(c.Visible(), c)
-	state.Checkpoint = weft.Checkpoint{
-		ID: j.CheckpointID(shown), Parent: j.CheckpointID(shown.Prev.Visible()), Step: shown.Step,
-		Source: cmp.Or(weft.Source(shown.Source), weft.SourceLoop), Time: time.UnixMilli(shown.At), Next: []string{},
-	}
-	_, chain := c.Lineage(nil)
-	writes := journal.Net(chain)
-	for _, task := range c.Tasks {
-		outcome := task.Progress.Outcome
-		if progress && outcome != nil && outcome.Result != nil && outcome.Error == "" {
-			if !outcome.Result.Parent {
-				writes = append(writes, outcome.Result.Writes...)
-			}
-			continue
-		}
-		state.Next = append(state.Next, task.Node)
-		if outcome == nil || shown != j.Root.Head.Visible() {
-			continue
-		}
-		state.Tasks = append(state.Tasks, weft.Task{Node: task.Node, Error: outcome.Error})
-		if outcome.Pause != nil && outcome.Pause.At == shown.N {
-			for _, i := range j.Open(task.Progress) {
-				state.Interrupts = append(state.Interrupts, weft.OpenInterrupt(i))
-			}
-		}
-	}
-	slices.Sort(state.Next)
-	values, err := journal.Fold(writes)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", journal.ErrCorrupt, err)
-	}
-	for name, raw := range values {
-		if !strings.HasPrefix(name, journal.Carried) {
-			state.Values[name] = guessValue(raw)
-		}
-	}
-	return state, nil
-}
-
-// guessValue returns a field as a conversation if it is stored as one, and else
-// as it is.
-func guessValue(raw json.RawMessage) any {
-	type plain llm.Message // without the decoder that takes other shapes too
-	var stored []plain
-	if jsonx.UnmarshalStrict(raw, &stored) != nil || len(stored) == 0 {
-		return raw
-	}
-	messages := make([]llm.Message, len(stored))
-	for i, m := range stored {
-		if !slices.Contains([]llm.Role{llm.RoleSystem, llm.RoleUser, llm.RoleAssistant, llm.RoleTool}, m.Role) {
-			return raw
-		}
-		messages[i] = llm.Message(m)
-	}
-	return messages
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/store"
 )
 
@@ -45,7 +44,7 @@ func (p *program) forkCommand() *cobra.Command {
 			}
 			p.notef("Go on from there with `%s`, or send it a message.", p.hint("resume", id))
 			if asJSON {
-				return p.printJSON(wire.Object{"thread_id": id})
+				return p.printJSON(map[string]any{"thread_id": id})
 			}
 			return p.printf("%s\n", id)
 		},
@@ -57,7 +56,7 @@ func (p *program) forkCommand() *cobra.Command {
 
 // forkAt copies a thread, and starts a branch of the copy at a checkpoint.
 func (p *program) forkAt(ctx context.Context, db store.Store, thread store.Thread, at, id string) error {
-	j, err := journal.Load(ctx, db, thread.Key, nil)
+	j, err := journal.Read(ctx, db, thread.Key)
 	if err != nil {
 		return err
 	}

@@ -10,18 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/wire"
+	"github.com/weft/weft/internal/langchain"
+	"github.com/weft/weft/internal/transcript"
 )
 
 // checkpointInfo is an entry of a history, as --json gives it.
 type checkpointInfo struct {
-	ID      string      `json:"checkpoint_id"`
-	Parent  string      `json:"parent_id,omitempty"`
-	Step    int         `json:"step"`
-	Source  string      `json:"source"`
-	Created time.Time   `json:"created_at"`
-	Next    []string    `json:"next"`
-	Values  wire.Object `json:"values"`
+	ID      string         `json:"checkpoint_id"`
+	Parent  string         `json:"parent_id,omitempty"`
+	Step    int            `json:"step"`
+	Source  string         `json:"source"`
+	Created time.Time      `json:"created_at"`
+	Next    []string       `json:"next"`
+	Values  map[string]any `json:"values"`
 }
 
 func (p *program) historyCommand() *cobra.Command {
@@ -81,11 +82,11 @@ func (p *program) printHistory(j *journal.Journal, page []*journal.Checkpoint) e
 func (p *program) printHistoryJSON(j *journal.Journal, page []*journal.Checkpoint) error {
 	infos := []checkpointInfo{}
 	for _, c := range page {
-		s, err := stateFromLog(j, c, false)
+		s, err := transcript.StateAt(j, c, false)
 		if err != nil {
 			return err
 		}
-		infos = append(infos, checkpointInfo{s.ID, s.Parent, s.Step, string(s.Source), s.Time.UTC(), s.Next, wire.Values(s.Values)})
+		infos = append(infos, checkpointInfo{s.ID, s.Parent, s.Step, string(s.Source), s.Time.UTC(), s.Next, langchain.Values(s.Values)})
 	}
 	return p.printJSON(infos)
 }

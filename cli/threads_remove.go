@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/store"
 )
 
@@ -59,7 +58,7 @@ func (p *program) deleteCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return p.printJSON(wire.Object{"deleted": len(threads)})
+				return p.printJSON(map[string]any{"deleted": len(threads)})
 			}
 			return p.printf("Deleted %s.\n", counted(len(threads), "thread"))
 		},
@@ -98,7 +97,7 @@ func (p *program) pruneCommand() *cobra.Command {
 				}
 			}
 			if asJSON {
-				err = p.printJSON(wire.Object{"dropped": dropped})
+				err = p.printJSON(map[string]any{"dropped": dropped})
 			} else {
 				err = p.printf("Dropped %s.\n", counted(dropped, "checkpoint"))
 			}

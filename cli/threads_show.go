@@ -12,7 +12,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/excerpt"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/wire"
+	"github.com/weft/weft/internal/langchain"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
@@ -35,10 +35,10 @@ func (p *program) showCommand() *cobra.Command {
 				return p.printJSON(struct {
 					threadInfo
 					Checkpoint string               `json:"checkpoint_id"`
-					Values     wire.Object          `json:"values"`
+					Values     map[string]any       `json:"values"`
 					Next       []string             `json:"next"`
 					Interrupts []weft.OpenInterrupt `json:"interrupts"`
-				}{infoOf(thread), state.ID, wire.Values(state.Values), state.Next, state.Interrupts})
+				}{infoOf(thread), state.ID, langchain.Values(state.Values), state.Next, state.Interrupts})
 			}
 			return p.printState(thread, state)
 		},

@@ -5,8 +5,6 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"github.com/weft/weft/internal/wire"
 )
 
 func (p *program) versionCommand() *cobra.Command {
@@ -27,7 +25,7 @@ func (p *program) printVersion(asJSON bool) error {
 		version = info.Main.Version
 	}
 	if asJSON {
-		return p.printJSON(wire.Object{"version": version, "go": runtime.Version(), "platform": platform})
+		return p.printJSON(map[string]any{"version": version, "go": runtime.Version(), "platform": platform})
 	}
 	return p.printf("%s %s (%s, %s)\n", p.name, version, runtime.Version(), platform)
 }

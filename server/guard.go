@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/weft/weft/internal/lru"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/server/internal/refusal"
 )
 
 // AnyAddress stands in [Config.Hosts] for every IP address, though no name.
@@ -42,7 +42,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r, err := s.admit(w, r)
 	switch {
 	case err != nil:
-		s.fail(w, r, err)
+		s.newRequest(w, r).Answer(nil, err)
 	case r.Method == http.MethodOptions:
 		w.WriteHeader(http.StatusNoContent)
 	default:
@@ -55,7 +55,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) (*http.Request, e
 	// A page whose own name has been pointed at this machine has no foreign
 	// origin. Only the host gives it away, and with auth it has no token.
 	if s.cfg.Auth == nil && !s.servesHost(r.Host) {
-		return r, runs.Refuse(http.StatusForbidden, "a server without auth does not serve the host %.100q; add it to server.hosts, or turn auth on", r.Host)
+		return r, refusal.Forbidden.Errorf("a server without auth does not serve the host %.100q; add it to server.hosts, or turn auth on", r.Host)
 	}
 	h := w.Header()
 	h.Add("Vary", "Origin")
@@ -72,7 +72,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) (*http.Request, e
 		r = r.Clone(r.Context())
 		r.Header.Del("Cookie")
 	default:
-		return r, runs.Refuse(http.StatusForbidden, "pages of the origin %.100q may not call this server; add it to server.origins", origin)
+		return r, refusal.Forbidden.Errorf("pages of the origin %.100q may not call this server; add it to server.origins", origin)
 	}
 	h.Set("Access-Control-Allow-Origin", origin)
 	h.Set("Access-Control-Expose-Headers", "Content-Location, Location, Retry-After, X-Pagination-Next, X-Pagination-Total")
@@ -127,7 +127,7 @@ func (g *gate) request(owner string) error {
 		g.rates.Put(owner, limiter, 1)
 	}
 	if !limiter.Allow() {
-		return runs.Refuse(http.StatusTooManyRequests, "you are sending more than %g requests a second; slow down", perSecond)
+		return refusal.TooMany.Errorf("you are sending more than %g requests a second; slow down", perSecond)
 	}
 	return nil
 }
@@ -137,7 +137,7 @@ func (g *gate) stream(owner string) (release func(), err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if most := g.limits.OpenStreams; most > 0 && g.streams[owner] >= most {
-		return nil, runs.Refuse(http.StatusTooManyRequests, "you have %d open streams, which is the limit; close some", most)
+		return nil, refusal.TooMany.Errorf("you have %d open streams, which is the limit; close some", most)
 	}
 	g.streams[owner]++
 	g.open++

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft/weft/internal/oidctest"
 	"github.com/weft/weft/server/auth"
+	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/store"
 )
 
@@ -31,11 +32,11 @@ func TestEveryRouteRefusesABadToken(t *testing.T) {
 		unsigned,
 		sign("another-secret-of-thirty-two-bytes", time.Hour),
 	} {
-		for _, r := range routes() {
-			if r.traits&public != 0 {
+		for _, r := range new(Server).routes() {
+			if r.Traits&httpx.Public != 0 {
 				continue
 			}
-			if got := bearing(token).do(pathParameter.ReplaceAllString(r.pattern, "x"), bodyOf(r, nil)).is(401); got.header.Get("WWW-Authenticate") != "Bearer" {
+			if got := bearing(token).do(pathParameter.ReplaceAllString(r.Pattern, "x"), bodyOf(r, nil)).is(401); got.header.Get("WWW-Authenticate") != "Bearer" {
 				got.failf("want WWW-Authenticate")
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/store/postgres"
 )
 
@@ -87,8 +88,8 @@ var basics = map[string]string{
 }
 
 // keysOf returns the JSON keys of a route's body.
-func keysOf(r route) (keys []string) {
-	t := reflect.TypeOf(r.body)
+func keysOf(r httpx.Route) (keys []string) {
+	t := reflect.TypeOf(r.Body)
 	if t != nil && t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
@@ -104,13 +105,13 @@ func keysOf(r route) (keys []string) {
 }
 
 // bodyOf returns a route's basic body, with changes.
-func bodyOf(r route, changes map[string]string) string {
-	if r.body == nil {
+func bodyOf(r httpx.Route, changes map[string]string) string {
+	if r.Body == nil {
 		return ""
 	}
 	body := map[string]json.RawMessage{}
 	for _, key := range keysOf(r) {
-		if basics[key] != "" && (key != "assistant_id" || reflect.TypeOf(r.body) != reflect.TypeFor[assistantBody]()) {
+		if basics[key] != "" && (key != "assistant_id" || reflect.TypeOf(r.Body).Name() != "assistantBody") {
 			body[key] = json.RawMessage(basics[key])
 		}
 	}
@@ -118,7 +119,7 @@ func bodyOf(r route, changes map[string]string) string {
 		body[key] = json.RawMessage(value)
 	}
 	text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(string(must(json.Marshal(body))))
-	if reflect.TypeOf(r.body).Kind() == reflect.Slice {
+	if reflect.TypeOf(r.Body).Kind() == reflect.Slice {
 		return "[" + text + "]"
 	}
 	return text
@@ -130,22 +131,26 @@ type probe struct{ route, body string }
 
 // probesOf returns a route's requests: with every mix of own and foreign ids in
 // the path, and a foreign one in each place of the query and the body.
-func probesOf(t *testing.T, r route, known ids) (probes []probe) {
+func probesOf(t *testing.T, r httpx.Route, known ids) (probes []probe) {
 	bodies, queries := []string{bodyOf(r, nil)}, []string{""}
 	for _, key := range keysOf(r) {
 		if slots[key] != "" {
 			bodies = append(bodies, bodyOf(r, map[string]string{key: slots[key]}))
 		} else if strings.HasSuffix(key, "_id") || strings.HasSuffix(key, "_ids") {
-			t.Errorf("%s: add %s to the slots", r.pattern, key)
+			t.Errorf("%s: add %s to the slots", r.Pattern, key)
 		}
 	}
-	switch r.body.(type) {
-	case itemBody:
+	var bodyType string
+	if r.Body != nil {
+		bodyType = reflect.TypeOf(r.Body).Name()
+	}
+	switch bodyType {
+	case "itemBody":
 		bodies = append(bodies, bodyOf(r, map[string]string{"namespace": slots["namespace"], "key": slots["key"]}))
-	case chatBody:
+	case "chatBody":
 		bodies = append(bodies, `{"session_id": "{thread_id}", "interrupt_id": "<interrupt_id>", "answer": `+approve+`}`,
 			`{"session_id": "<thread_id>", "answer": `+approve+`}`)
-	case commandBody:
+	case "commandBody":
 		for _, method := range []string{"run.start", "input.respond"} {
 			bodies = append(bodies, bodyOf(r, map[string]string{
 				"method": `"` + method + `"`, "params": `{"assistant_id": "<assistant_id>", "interrupt_id": "<interrupt_id>", "response": 1, "config": ` + slots["config"] + `}`,
@@ -153,20 +158,20 @@ func probesOf(t *testing.T, r route, known ids) (probes []probe) {
 		}
 	}
 	query := ""
-	for name := range strings.FieldsSeq(r.query) {
+	for name := range strings.FieldsSeq(r.Query) {
 		if slots[name] != "" {
 			query += "&" + name + "=" + strings.Trim(slots[name], `["]`)
 		} else if strings.HasSuffix(name, "_id") {
-			t.Errorf("%s: add %s to the slots", r.pattern, name)
+			t.Errorf("%s: add %s to the slots", r.Pattern, name)
 		}
 	}
 	if query != "" {
 		queries = append(queries, "?"+query[1:])
 	}
-	paths := []string{strings.ReplaceAll(r.pattern, "{$}", "")}
-	for _, name := range r.pathParameters() {
-		if known[name] == "" && r.traits&public == 0 {
-			t.Errorf("%s: have furnish make a %s", r.pattern, name)
+	paths := []string{strings.ReplaceAll(r.Pattern, "{$}", "")}
+	for _, name := range r.PathParameters() {
+		if known[name] == "" && r.Traits&httpx.Public == 0 {
+			t.Errorf("%s: have furnish make a %s", r.Pattern, name)
 		}
 		for _, path := range slices.Clone(paths) {
 			paths = append(paths, strings.Replace(path, "{"+name+"}", "<"+name+">", 1))
@@ -261,7 +266,7 @@ func TestAnotherOwnersIDsAreLikeUnknownOnes(t *testing.T) {
 			}
 			var pair [2]sender
 			owners, sent := 0, 0
-			for _, r := range routes() {
+			for _, r := range new(Server).routes() {
 				for _, p := range probesOf(t, r, alices) {
 					// A write may have made one of the foreign ids the sender's own.
 					if pair[0].values == nil {
@@ -276,8 +281,8 @@ func TestAnotherOwnersIDsAreLikeUnknownOnes(t *testing.T) {
 					}
 					var got [2]answer
 					for side, bob := range pair {
-						endless := r.traits&streams != 0 && (strings.HasPrefix(r.pattern, "GET") || strings.HasSuffix(r.pattern, "/events"))
-						got[side] = bob.direct(fill(p.route, bob.values), fill(p.body, bob.values), !endless && !strings.HasSuffix(r.pattern, "/join")).lacks(secret)
+						endless := r.Traits&httpx.Streams != 0 && (strings.HasPrefix(r.Pattern, "GET") || strings.HasSuffix(r.Pattern, "/events"))
+						got[side] = bob.direct(fill(p.route, bob.values), fill(p.body, bob.values), !endless && !strings.HasSuffix(r.Pattern, "/join")).lacks(secret)
 						if run := got[side].header.Get("Content-Location"); run != "" {
 							bob.ended(run)
 						}
@@ -285,25 +290,25 @@ func TestAnotherOwnersIDsAreLikeUnknownOnes(t *testing.T) {
 					if sent++; got[0].status >= 500 || got[0].status != got[1].status {
 						got[0].failf("unknown ids give %d %s", got[1].status, got[1].body)
 					}
-					if r.pattern != "GET /metrics" && varying.ReplaceAllString(got[0].body, "") != varying.ReplaceAllString(got[1].body, "") {
+					if r.Pattern != "GET /metrics" && varying.ReplaceAllString(got[0].body, "") != varying.ReplaceAllString(got[1].body, "") {
 						got[0].failf("unknown ids give %s", got[1].body)
 					}
-					if strings.Contains(p.route, "<thread_id>") && r.traits&streams == 0 && r.body == nil {
+					if strings.Contains(p.route, "<thread_id>") && r.Traits&httpx.Streams == 0 && r.Body == nil {
 						got[0].is(http.StatusNotFound)
 					}
-					if got[0].status < 300 && !strings.HasPrefix(r.pattern, "GET") && !onlyReads.MatchString(r.pattern) {
+					if got[0].status < 300 && !strings.HasPrefix(r.Pattern, "GET") && !onlyReads.MatchString(r.Pattern) {
 						pair[0].values = nil
 					}
 				}
 				if after := rowsOf(s, "alice"); after != before {
-					t.Fatalf("%s changed the first owner's rows from\n%s\nto\n%s", r.pattern, before, after)
+					t.Fatalf("%s changed the first owner's rows from\n%s\nto\n%s", r.Pattern, before, after)
 				}
 			}
 			if again := s.as("alice", "developer").get("/threads/" + alices["thread_id"] + "/export"); again.body != export.body {
 				again.failf("the log was %s", export.body)
 			}
 			s.wantRefunded(0)
-			t.Logf("%d pairs of requests on %d routes, by %d owners", sent, len(routes()), owners)
+			t.Logf("%d pairs of requests on %d routes, by %d owners", sent, len(new(Server).routes()), owners)
 		})
 	}
 }
@@ -326,7 +331,7 @@ func TestAFiltersKeyIsOnlyAKey(t *testing.T) {
 
 // FuzzRequest sends any body and query to any route, of an owner who has one of everything.
 func FuzzRequest(f *testing.F) {
-	table := routes()
+	table := new(Server).routes()
 	for i, r := range table {
 		f.Add(uint8(i), true, "limit=1&from=x&before=%00&namespace=%ff&key=", bodyOf(r, nil))
 		for _, odd := range []string{`null`, `-1e999`, `"\ud800\u0000"`, `[null]`, `{"a": 1, "a": {"$gt": []}}`, `"9999-12-31T23:59:59-24:00"`} {
@@ -346,7 +351,7 @@ func FuzzRequest(f *testing.F) {
 		r := table[int(n)%len(table)]
 		// A webhook would call an address, and the others would leave nothing to test.
 		if lower := strings.ToLower(body); strings.Contains(lower, "http") || strings.Contains(lower, `\u00`) && strings.Contains(lower, "/") ||
-			strings.HasPrefix(r.pattern, "DELETE") && r.body == nil || strings.ContainsFunc(query, func(c rune) bool { return c <= ' ' || c > '~' }) {
+			strings.HasPrefix(r.Pattern, "DELETE") && r.Body == nil || strings.ContainsFunc(query, func(c rune) bool { return c <= ' ' || c > '~' }) {
 			return
 		}
 		s.t = t
@@ -354,7 +359,7 @@ func FuzzRequest(f *testing.F) {
 		if developer {
 			v = s.as("alice", "developer")
 		}
-		got := v.direct(fill(strings.ReplaceAll(r.pattern, "{$}", ""), values)+"?"+query, fill(body, values), false)
+		got := v.direct(fill(strings.ReplaceAll(r.Pattern, "{$}", ""), values)+"?"+query, fill(body, values), false)
 		if s.t = f; got.status == http.StatusInternalServerError {
 			got.failf("want a refusal")
 		}

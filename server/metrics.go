@@ -13,7 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/server/internal/httpx"
+	"github.com/weft/weft/server/internal/runs"
 )
 
 // metrics are the server's. No label names an owner or a thread.
@@ -45,16 +46,19 @@ func newMetrics(s *Server) *metrics {
 	}
 }
 
-func (q *request) scrape() (any, error) {
-	counts, err := q.runs.Count(q.ctx)
+func (q serviceRequest) scrape() (any, error) {
+	if err := q.service.For(q.User).Need("this route"); err != nil {
+		return nil, err
+	}
+	counts, err := q.service.Runs.Count(q.Ctx)
 	if err != nil {
 		return nil, err
 	}
 	for status, n := range counts {
 		q.metrics.unfinished.WithLabelValues(string(status)).Set(float64(n))
 	}
-	q.metrics.handler.ServeHTTP(q.w, q.r)
-	return written{}, nil
+	q.metrics.handler.ServeHTTP(q.W, q.R)
+	return httpx.Written{}, nil
 }
 
 // count wraps a route's handler, to count its answers.

@@ -5,66 +5,67 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/schema"
-	"github.com/weft/weft/internal/wire"
+	"github.com/weft/weft/server/internal/httpx"
+	"github.com/weft/weft/server/internal/langgraph"
 )
 
-func (q *request) openAPI() (any, error) { return q.document() }
+func (q serviceRequest) openAPI() (any, error) { return q.document() }
 
 // describeRoutes returns the OpenAPI document of the table of routes.
-func describeRoutes() (any, error) {
-	paths := map[string]wire.Object{}
-	for _, r := range routes() {
-		method, path, _ := strings.Cut(r.pattern, " ")
-		operation, err := r.operation()
+func (s *Server) describeRoutes() (any, error) {
+	paths := map[string]httpx.Object{}
+	for _, r := range s.routes() {
+		method, path, _ := strings.Cut(r.Pattern, " ")
+		operation, err := operationOf(r)
 		if err != nil {
 			return nil, err
 		}
 		if paths[path] == nil {
-			paths[path] = wire.Object{}
+			paths[path] = httpx.Object{}
 		}
 		paths[path][strings.ToLower(method)] = operation
 	}
-	return wire.Object{
-		"openapi": "3.1.0", "info": wire.Object{"title": "Weft", "version": apiVersion}, "paths": paths,
-		"servers":  []wire.Object{{"url": "."}},
-		"security": []wire.Object{{"bearer": []string{}}, {"key": []string{}}},
-		"components": wire.Object{"securitySchemes": wire.Object{
-			"bearer": wire.Object{"type": "http", "scheme": "bearer"},
-			"key":    wire.Object{"type": "apiKey", "in": "header", "name": "X-Api-Key"},
+	return httpx.Object{
+		"openapi": "3.1.0", "info": httpx.Object{"title": "Weft", "version": langgraph.Version}, "paths": paths,
+		"servers":  []httpx.Object{{"url": "."}},
+		"security": []httpx.Object{{"bearer": []string{}}, {"key": []string{}}},
+		"components": httpx.Object{"securitySchemes": httpx.Object{
+			"bearer": httpx.Object{"type": "http", "scheme": "bearer"},
+			"key":    httpx.Object{"type": "apiKey", "in": "header", "name": "X-Api-Key"},
 		}},
 	}, nil
 }
 
-func (r route) operation() (wire.Object, error) {
-	text := wire.Object{"type": "string"}
-	content := func(kind string, schema any) wire.Object { return wire.Object{kind: wire.Object{"schema": schema}} }
-	parameters := []wire.Object{}
-	for _, name := range r.pathParameters() {
-		parameters = append(parameters, wire.Object{"name": name, "in": "path", "required": true, "schema": text})
+func operationOf(r httpx.Route) (httpx.Object, error) {
+	text := httpx.Object{"type": "string"}
+	content := func(kind string, schema any) httpx.Object { return httpx.Object{kind: httpx.Object{"schema": schema}} }
+	parameters := []httpx.Object{}
+	for _, name := range r.PathParameters() {
+		parameters = append(parameters, httpx.Object{"name": name, "in": "path", "required": true, "schema": text})
 	}
-	for name := range strings.FieldsSeq(r.query) {
-		parameters = append(parameters, wire.Object{"name": name, "in": "query", "schema": text})
+	for name := range strings.FieldsSeq(r.Query) {
+		parameters = append(parameters, httpx.Object{"name": name, "in": "query", "schema": text})
 	}
-	responses := wire.Object{"default": wire.Object{
+	responses := httpx.Object{"default": httpx.Object{
 		"description": "An error, with its cause",
-		"content":     content("application/json", wire.Object{"type": "object", "properties": wire.Object{"detail": text}}),
+		"content":     content("application/json", httpx.Object{"type": "object", "properties": httpx.Object{"detail": text}}),
 	}}
 	switch {
-	case r.traits&empty != 0:
-		responses["204"] = wire.Object{"description": "Done"}
-	case r.traits&streams != 0:
-		responses["200"] = wire.Object{"description": "Server-sent events", "content": content("text/event-stream", text)}
+	case r.Traits&httpx.Empty != 0:
+		responses["204"] = httpx.Object{"description": "Done"}
+	case r.Traits&httpx.Streams != 0:
+		responses["200"] = httpx.Object{"description": "Server-sent events", "content": content("text/event-stream", text)}
 	default:
-		responses["200"] = wire.Object{"description": "Done", "content": content("application/json", wire.Object{})}
+		responses["200"] = httpx.Object{"description": "Done", "content": content("application/json", httpx.Object{})}
 	}
-	out := wire.Object{"summary": r.summary, "parameters": parameters, "responses": responses}
-	if r.traits&public != 0 {
+	out := httpx.Object{"summary": r.Summary, "parameters": parameters, "responses": responses}
+	if r.Traits&httpx.Public != 0 {
 		out["security"] = []any{}
 	}
-	if r.body == nil {
+	if r.Body == nil {
 		return out, nil
 	}
-	body, err := schema.Lenient(reflect.TypeOf(r.body), reflect.TypeFor[names]())
-	out["requestBody"] = wire.Object{"content": content("application/json", body)}
+	body, err := schema.Lenient(reflect.TypeOf(r.Body), reflect.TypeFor[httpx.Names]())
+	out["requestBody"] = httpx.Object{"content": content("application/json", body)}
 	return out, err
 }

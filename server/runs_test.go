@@ -117,7 +117,7 @@ func TestStatelessRunsLeaveNoThreadInSight(t *testing.T) {
 	alice.post("/runs/wait", `{"assistant_id": "counter", "input": {"to": 3}}`).has("count", "3")
 	alice.post("/runs/stream", saying("hi")).is(200, "re: hi")
 	alice.post("/runs/batch", "["+saying("a", `"on_completion": "keep"`)+`, {"assistant_id": "nobody"}]`).is(404)
-	alice.post("/runs/batch", "["+strings.Repeat(saying("a")+",", maxBatch)+saying("a")+"]").is(422, "100")
+	alice.post("/runs/batch", "["+strings.Repeat(saying("a")+",", 100)+saying("a")+"]").is(422, "100")
 	alice.post("/threads/count", "").has("", "0")
 	alice.post("/runs/wait", saying("kept", `"on_completion": "keep"`)).is(200)
 	alice.post("/threads/search", "").has("*.values.messages.1.content", "re: kept")
@@ -147,7 +147,7 @@ func TestCloseLetsAStepEndAndTheNextStartGoesOn(t *testing.T) {
 	<-s.held
 	closed := make(chan error)
 	go func() { closed <- s.api.Close(context.Background()) }()
-	<-s.api.runs.Draining()
+	<-s.api.service.Runs.Draining()
 	s.anonymous().get("/ready").is(503, "shutting down")
 	s.anonymous().get("/ok").is(200)
 	alice.chat("u", "late").is(503, "has not accepted")

@@ -16,15 +16,17 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
-
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/netguard"
-	"github.com/weft/weft/internal/runs"
 	"github.com/weft/weft/server/auth"
+	"github.com/weft/weft/server/internal/conversation"
+	"github.com/weft/weft/server/internal/langgraph"
+	"github.com/weft/weft/server/internal/registry"
+	"github.com/weft/weft/server/internal/runs"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/telemetry"
 )
@@ -77,6 +79,15 @@ type Config struct {
 	Tracer *telemetry.Tracer
 }
 
+// OIDC is the web UI's client at an OpenID Connect issuer. Register the server's
+// address with /signed-in as its redirect URI. The token that a user comes back
+// with is checked by [Config.Auth], like any other.
+type OIDC struct {
+	Issuer, ClientID string
+	// ClientSecret is empty for a public client.
+	ClientSecret string
+}
+
 // Graph is a graph to serve. Its budget is the App's own: no request can change it.
 type Graph struct {
 	App         weft.Compiled
@@ -122,15 +133,14 @@ type Retention struct {
 
 // Server is the HTTP API, with the workers that execute its runs.
 type Server struct {
-	cfg     Config
-	runs    *runs.Service
-	mux     *http.ServeMux
-	gate    *gate
-	metrics *metrics
-	chats   *chatCache
+	cfg      Config
+	service  *conversation.Service
+	webhooks *http.Client
+	mux      *http.ServeMux
+	gate     *gate
+	metrics  *metrics
 	// document is made once, as anyone may ask for it.
 	document func() (any, error)
-	issuer   atomic.Pointer[oidc.Provider]
 }
 
 // New starts a server, which goes on with the runs that the database holds. It
@@ -150,24 +160,32 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("server: WebhookAllow: %w", err)
 	}
-	s := &Server{cfg: cfg, gate: newGate(cfg.Limits), chats: newChatCache(), document: sync.OnceValues(describeRoutes)}
-	s.metrics = newMetrics(s)
+	db, ok := database.Of(cfg.Store)
+	if !ok {
+		return nil, errors.New("server: the store must be a SQLite or a Postgres database, which also holds the runs")
+	}
+	s := &Server{cfg: cfg, gate: newGate(cfg.Limits), webhooks: webhooks}
+	s.metrics, s.document = newMetrics(s), sync.OnceValues(s.describeRoutes)
 	limits := cfg.Limits
 	quota := runs.Quota{QueuedRuns: limits.QueuedRuns, RunningRuns: limits.RunningRuns, DailyTokens: limits.DailyTokens, DailyCost: limits.DailyCost}
-	s.runs, err = runs.Start(ctx, runs.Config{
-		Store: cfg.Store, Graphs: graphs, Logger: cfg.Logger, Workers: limits.Workers, NoWork: cfg.NoWork, Lease: cfg.Lease,
-		QuotaOf: func(string) runs.Quota { return quota }, Prepare: s.prepare, Webhooks: webhooks,
+	queue, err := runs.Start(ctx, runs.Config{
+		Threads: journal.ReaderOf(cfg.Store, journal.NewCache()), DB: db,
+		Graphs: graphs, Logger: cfg.Logger, Workers: limits.Workers, NoWork: cfg.NoWork, Lease: cfg.Lease,
+		QuotaOf: func(string) runs.Quota { return quota }, Prepare: s.prepare, Deliver: langgraph.Webhook(webhooks),
 		KeepEvents: cmp.Or(cfg.Retention.Events, 15*time.Minute), KeepThreads: cfg.Retention.Threads, KeepCheckpoints: cfg.Retention.Checkpoints,
 	})
 	if err != nil {
 		return nil, err
 	}
+	s.service = conversation.New(queue, &registry.Registry{Graphs: graphs, DB: db}, conversation.Config{
+		Default: cfg.Default, UserSettings: cfg.UserSettings, Context: cfg.Context, NoStudio: cfg.NoStudio,
+	})
 	s.mux = s.newMux()
 	return s, nil
 }
 
 // hostedGraphs checks the configuration, and sets its Default.
-func (c *Config) hostedGraphs() (map[string]*runs.Graph, error) {
+func (c *Config) hostedGraphs() (map[string]*registry.Graph, error) {
 	ids := slices.Sorted(maps.Keys(c.Graphs))
 	if len(ids) == 1 {
 		c.Default = cmp.Or(c.Default, ids[0])
@@ -184,13 +202,13 @@ func (c *Config) hostedGraphs() (map[string]*runs.Graph, error) {
 	case r.Threads < 0 || r.Events < 0 || r.Checkpoints < 0:
 		return nil, errors.New("server: a retention cannot be negative; use 0 for the default")
 	}
-	graphs := map[string]*runs.Graph{}
+	graphs := map[string]*registry.Graph{}
 	for id, g := range c.Graphs {
 		if g.App == nil || g.App.Untyped() == nil || g.RecursionLimit < 0 {
 			return nil, fmt.Errorf("server: the graph %q needs an App, and a RecursionLimit that is not negative", id)
 		}
 		app := g.App.Untyped()
-		graphs[id] = &runs.Graph{ID: id, Description: g.Description, App: app, Shape: app.Shape(), RecursionLimit: cmp.Or(g.RecursionLimit, 1000)}
+		graphs[id] = &registry.Graph{ID: id, Description: g.Description, App: app, Shape: app.Shape(), RecursionLimit: cmp.Or(g.RecursionLimit, 1000)}
 	}
 	return graphs, nil
 }
@@ -215,7 +233,10 @@ func limit[T int | int64 | float64](given, usual T) T { return max(cmp.Or(given,
 // their step, or are cancelled when ctx ends; either way they go on at the next
 // start. Then its streams end. Call it before [http.Server.Shutdown], which
 // would wait for them. The Store is the caller's to close.
-func (s *Server) Close(ctx context.Context) error { return s.runs.Close(ctx) }
+func (s *Server) Close(ctx context.Context) error {
+	defer s.webhooks.CloseIdleConnections()
+	return s.service.Runs.Close(ctx)
+}
 
 // Settings are what a request, over its assistant, set for a run. They are not
 // verified facts: for those see [weft.Owner] and [weft.Claims].

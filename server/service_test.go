@@ -38,8 +38,8 @@ func TestTheOpenAPIDocumentIsTheRoutes(t *testing.T) {
 			}
 		}
 	}
-	if operations != len(routes()) {
-		t.Errorf("%d operations for %d routes", operations, len(routes()))
+	if operations != len(new(Server).routes()) {
+		t.Errorf("%d operations for %d routes", operations, len(new(Server).routes()))
 	}
 	s.as("alice").get("/nowhere").is(404, "/openapi.json")
 }

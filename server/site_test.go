@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -354,3 +355,5 @@ func (a answer) has(pairs ...string) answer {
 	}
 	return a
 }
+
+var pathParameter = regexp.MustCompile(`\{(\w+)\}`)

@@ -75,7 +75,7 @@ func (tr trial[S]) run(ctx context.Context, save int) (e ending, err error) {
 		_, err := thread.Invoke(ctx, input, opts)
 		if e.crash == "" && dying.dead() {
 			var j *journal.Journal
-			j, err = journal.Load(ctx, disk, key, nil)
+			j, err = journal.Read(ctx, disk, key)
 			if err != nil {
 				return e, err
 			}
@@ -96,7 +96,7 @@ func summary[S any](ctx context.Context, thread *weft.Thread[S], s store.Store) 
 	if err != nil {
 		return nil, err
 	}
-	j, err := journal.Load(ctx, s, thread.Key(), nil)
+	j, err := journal.Read(ctx, s, thread.Key())
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ func (r *Result[S]) run(input *weft.Command, opts *weft.RunOptions) *Result[S] {
 
 func (r *Result[S]) log() *journal.Journal {
 	r.t.Helper()
-	j, err := journal.Load(r.t.Context(), r.store, r.thread.Key(), nil)
+	j, err := journal.Read(r.t.Context(), r.store, r.thread.Key())
 	if err != nil {
 		r.t.Fatalf("wefttest: %v", err)
 	}

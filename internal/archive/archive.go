@@ -46,7 +46,7 @@ type trailer struct {
 
 // Export writes a thread of s to w.
 func Export(ctx context.Context, w io.Writer, s store.Store, key store.Key) error {
-	j, err := journal.Load(ctx, s, key, nil)
+	j, err := journal.Read(ctx, s, key)
 	if err != nil {
 		return fmt.Errorf("reading the thread %q: %w", key.ID, err)
 	}

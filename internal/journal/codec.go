@@ -6,18 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"iter"
 	"slices"
 	"strconv"
 
 	"github.com/weft/weft/internal/jsonx"
 )
 
-// A row is a JSON array of entries, with one addition: a string literal of at
+// A row is JSON, with one addition: a string literal of at
 // least minShared bytes that has stood in the log before is written #n, where
 // n counts such literals from 0 in order of first appearance. So a message is
 // stored once, though it passes through a record, a write, and the write of
 // each graph around it.
 const minShared = 24
+
+// A literal of minLarge bytes or more has a row of its own. That row is the same in
+// every thread, so a store can keep it once for an owner.
+const minLarge = 32 << 10
 
 // codec holds what encoding and decoding rows have in common. One codec sees
 // every row of a log once, in order.
@@ -27,8 +32,6 @@ type codec struct {
 	index   map[uint64]int
 	indexed int
 	seed    maphash.Seed
-	at      int64
-	size    int
 }
 
 // JSON decoders give up at 10,000 levels, and a value lies some levels down in
@@ -47,25 +50,6 @@ func Encode(v any) (json.RawMessage, error) {
 	return raw, err
 }
 
-// encode returns the row of entries.
-func (c *codec) encode(entries []*Entry) ([]byte, error) {
-	stored := make([]*Entry, len(entries))
-	for i, e := range entries {
-		e.Delta = e.At - c.at
-		c.at = e.At
-		stored[i] = abridged(e)
-	}
-	text, err := jsonx.Marshal(stored)
-	if err != nil {
-		return nil, err
-	}
-	if jsonx.Deeper(text, maxRowDepth) {
-		return nil, fmt.Errorf("a value is nested over %d levels deep, and could not be read back", maxRowDepth)
-	}
-	c.size += 2 * len(text)
-	return c.share(text), nil
-}
-
 // abridged returns e, or a copy of it that does not repeat a run's input.
 func abridged(e *Entry) *Entry {
 	c := e.Checkpoint
@@ -79,28 +63,46 @@ func abridged(e *Entry) *Entry {
 	return &entry
 }
 
-// share returns a copy of text, with references for the literals that are known.
-func (c *codec) share(text []byte) []byte {
-	row := make([]byte, 0, len(text)) // never outgrown, so literals can point into it
-	copied := 0
-	for i := 0; i < len(text); i++ {
-		if text[i] != '"' {
-			continue
+// share returns the rows of a text: one for each large literal that is new, and then
+// the text after a prefix, with references for the literals that are known.
+func (c *codec) share(prefix, text []byte) (rows [][]byte) {
+	size := len(prefix) + len(text)
+	for start, end := range literals(text, minLarge) {
+		if _, known := c.find(text[start:end]); !known {
+			rows = append(rows, bytes.Clone(text[start:end]))
+			c.remember(rows[len(rows)-1])
 		}
-		literal := text[i : i+literalLen(text[i:])]
-		if len(literal) >= minShared {
-			row = append(row, text[copied:i]...)
-			if n, ok := c.find(literal); ok {
-				row = strconv.AppendInt(append(row, '#'), int64(n), 10)
-			} else {
-				row = append(row, literal...)
-				c.remember(row[len(row)-len(literal):])
-			}
-			copied = i + len(literal)
-		}
-		i += len(literal) - 1
+		size -= end - start - minShared
 	}
-	return append(row, text[copied:]...)
+	row := append(make([]byte, 0, size), prefix...) // never outgrown, so literals can point into it
+	copied := 0
+	for start, end := range literals(text, minShared) {
+		row = append(row, text[copied:start]...)
+		if n, ok := c.find(text[start:end]); ok {
+			row = strconv.AppendInt(append(row, '#'), int64(n), 10)
+		} else {
+			row = append(row, text[start:end]...)
+			c.remember(row[len(row)-(end-start):])
+		}
+		copied = end
+	}
+	return append(rows, append(row, text[copied:]...))
+}
+
+// literals yields the start and end of each string in JSON that has so many bytes.
+func literals(text []byte, least int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for i := 0; i+least <= len(text); i++ {
+			if text[i] != '"' {
+				continue
+			}
+			n := literalLen(text[i:])
+			if n >= least && !yield(i, i+n) {
+				return
+			}
+			i += n - 1
+		}
+	}
 }
 
 func (c *codec) remember(literal []byte) {
@@ -118,25 +120,6 @@ func (c *codec) find(literal []byte) (int, bool) {
 	}
 	n, ok := c.index[maphash.Bytes(c.seed, literal)]
 	return n, ok && bytes.Equal(c.literals[n], literal)
-}
-
-func (c *codec) decode(row []byte) ([]*Entry, error) {
-	text, err := c.expand(row)
-	if err != nil {
-		return nil, err
-	}
-	c.size += 2 * len(text)
-	var entries []*Entry
-	if err := jsonx.Unmarshal(text, &entries); err != nil {
-		return nil, err
-	}
-	for _, e := range entries {
-		if e != nil {
-			c.at += e.Delta
-			e.At = c.at
-		}
-	}
-	return entries, nil
 }
 
 // expand undoes share.

@@ -3,40 +3,54 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/jsonx"
 )
 
 func asJSON(v any) string { return string(expect.Must(json.Marshal(v))) }
 
-func failure(at int64, text string) *Entry { return &Entry{At: at, Failure: &Failure{Error: text}} }
+// share and expand take a list of strings through one row, and those before it.
+func share(c *codec, texts ...string) [][]byte {
+	return c.share(nil, expect.Must(jsonx.Marshal(texts)))
+}
+
+func expand(c *codec, rows [][]byte) (texts []string) {
+	for _, row := range rows {
+		_ = json.Unmarshal(expect.Must(c.expand(row)), &texts)
+	}
+	return texts
+}
 
 func TestLongStringIsStoredOnce(t *testing.T) {
 	long := strings.Repeat("北京", 100)
-	var writer codec
-	first := expect.Must(writer.encode([]*Entry{failure(5, long), failure(5, long)}))
-	if n := bytes.Count(first, []byte(long)); n != 1 {
-		t.Errorf("the row has the string %d times: %s", n, first)
-	}
+	first := share(new(codec), long, long)
+	expect.Equal(t, bytes.Count(first[0], []byte(long)), 1)
 	// A writer that has only read the row knows the string as well.
 	var next codec
-	expect.Must(next.decode(first))
-	if got, want := string(expect.Must(next.encode([]*Entry{failure(7, long)}))), `[{"t":2,"fail":{"error":#0}}]`; got != want {
-		t.Errorf("the second row is %s, want %s", got, want)
-	}
+	expand(&next, first)
+	expect.Equal(t, string(share(&next, long)[0]), `[#0]`)
+}
+
+func TestALargeStringHasARowOfItsOwn(t *testing.T) {
+	long, large := strings.Repeat("a", minShared), strings.Repeat("b", minLarge)
+	rows := share(new(codec), long, large, large, long)
+	expect.Equal(t, string(bytes.Join(rows, []byte("\n"))), `"`+large+`"`+"\n"+`["`+long+`",#0,#0,#1]`)
+	expect.Equal(t, slices.Equal(expand(new(codec), rows), []string{long, large, large, long}), true)
 }
 
 func TestDamagedRowIsAnError(t *testing.T) {
 	for _, row := range []string{
-		``, `{}`, `[{"fail":{"error":"no end}}]`, `[{"fail":{"error":"\"}}]`, `[{"fail":{"error":#0}}]`, `[{"fail":{"error":#}}]`,
+		``, `{}`, `"short"`, `@1`, `!!`, `[{"fail":{"error":"no end}}]`, `[{"fail":{"error":"\"}}]`, `[{"fail":{"error":#0}}]`, `[{"fail":{"error":#}}]`,
 		`[{"fail":{"error":#-1}}]`, `[{"fail":{"error":#99999999999999999999}}]`, `[{"t":"soon"}]`, `[{"t":1}`,
 		strings.Repeat("[", 100_000),
 	} {
-		if entries, err := new(codec).decode([]byte(row)); err == nil {
-			t.Errorf("%.40s was read as %s", row, asJSON(entries))
+		if New().readRow(0, []byte(row)) == nil {
+			t.Errorf("%.40s was read", row)
 		}
 	}
 }
@@ -51,15 +65,9 @@ func FuzzRowsRoundTrip(f *testing.F) {
 			t.Skip("JSON replaces invalid UTF-8")
 		}
 		var writer, reader codec
-		for i, texts := range [][]string{{a, b, a}, {b}, {a + b, b, a}} {
-			var entries []*Entry
-			for _, text := range texts {
-				entries = append(entries, failure(int64(100*i), text))
-			}
-			for n, e := range expect.Must(reader.decode(expect.Must(writer.encode(entries)))) {
-				if e.Failure.Error != texts[n] || e.At != int64(100*i) {
-					t.Fatalf("row %d gave %q at %d, want %q", i, e.Failure.Error, e.At, texts[n])
-				}
+		for _, texts := range [][]string{{a, b, a}, {b}, {a + b, b, a}} {
+			if got := expand(&reader, share(&writer, texts...)); !slices.Equal(got, texts) {
+				t.Fatalf("got %q, want %q", got, texts)
 			}
 		}
 	})

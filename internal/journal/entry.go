@@ -10,7 +10,7 @@ import (
 )
 
 // Format is the version of the log's encoding.
-const Format = 1
+const Format = 2
 
 // Entry is one fact about a thread. Exactly one of its pointers is set.
 type Entry struct {

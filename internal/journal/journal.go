@@ -29,6 +29,8 @@ type Journal struct {
 	// Run is the latest run.
 	Run     *Run
 	Answers map[string]json.RawMessage
+	// Memo is the engine's: what it has decoded of the journal, to be cached with it.
+	Memo any
 	// LastCheckpoint and LastTask are the highest numbers given out.
 	LastCheckpoint, LastTask int
 
@@ -36,6 +38,21 @@ type Journal struct {
 	tasks    map[int]*Progress
 	requests map[string]*Request
 	codec    codec
+	// size is the bytes of JSON that the entries hold, and of the rows behind them.
+	size int
+
+	// base is the place in the log of the newest snapshot, or 0. gap is the bytes of
+	// the rows from there on, and due the gap at which the next is worth considering.
+	base     int64
+	gap, due int
+	// partial means that the journal was read from a snapshot. It then knows the
+	// checkpoints before floor only in part.
+	partial bool
+	floor   int
+	// outgrown means that it holds entries from before the newest snapshot, and wanted
+	// is the most that any reader has asked of it.
+	outgrown bool
+	wanted   Extent
 }
 
 // Scope is one graph at work: the top-level one, or one entry into a subgraph.
@@ -88,7 +105,7 @@ func New() *Journal {
 }
 
 // Size is roughly the memory that the journal holds, in bytes.
-func (j *Journal) Size() int { return j.codec.size + 512*len(j.Entries) }
+func (j *Journal) Size() int { return j.size + 512*len(j.Entries) }
 
 // HasRun reports whether a run with this id has begun on the thread.
 func (j *Journal) HasRun(id string) bool { return j.runs[id] }
@@ -214,7 +231,7 @@ func (j *Journal) addCheckpoint(c *Checkpoint, at int64) error {
 	switch {
 	case c.Parent != 0:
 		c.Prev = j.Checkpoint(c.Parent)
-		if c.Prev == nil {
+		if c.Prev == nil || c.Prev.Scope == j.Root && c.Parent < j.floor {
 			return fmt.Errorf("checkpoint %d has lost its parent", c.N)
 		}
 		c.Scope = c.Prev.Scope

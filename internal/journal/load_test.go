@@ -32,7 +32,7 @@ func load(ctx context.Context, log string) (*Journal, error) {
 	if _, err := db.Append(ctx, key, store.Append{Rows: bytes.Split([]byte(log), []byte("\n"))}); err != nil {
 		return nil, err
 	}
-	return Load(ctx, db, key, nil)
+	return Read(ctx, db, key)
 }
 
 func TestLogThatMakesNoSenseIsRefused(t *testing.T) {
@@ -59,7 +59,7 @@ func TestLogThatMakesNoSenseIsRefused(t *testing.T) {
 }
 
 func TestNewerFormatIsRefusedAsSuch(t *testing.T) {
-	if _, err := load(t.Context(), `[{"begin":{"format":2}}]`); !errors.Is(err, ErrNewer) || errors.Is(err, ErrCorrupt) {
+	if _, err := load(t.Context(), `[{"begin":{"format":3}}]`); !errors.Is(err, ErrNewer) || errors.Is(err, ErrCorrupt) {
 		t.Errorf("the error is %v", err)
 	}
 }
@@ -69,19 +69,22 @@ func TestLoadCatchesUpAndStartsOverAfterAReplacement(t *testing.T) {
 	if err := expect.Must(load(ctx, paused)).Save(ctx, db, key, store.Version{}); err != nil {
 		t.Fatal(err)
 	}
-	behind := expect.Must(Load(ctx, db, key, nil))
-	w := NewWriter(db, expect.Must(Load(ctx, db, key, nil)), nil)
+	reader := ReaderOf(db, NewCache())
+	behind := expect.Must(reader.Open(ctx, key, Whole, ""))
+	reader.Release(behind)
+	w := NewWriter(db, expect.Must(Read(ctx, db, key)), nil)
 	w.Log(&Entry{Run: &Run{ID: "fourth"}})
 	if err := w.Flush(ctx, store.Idle); err != nil {
 		t.Fatal(err)
 	}
-	if j := expect.Must(Load(ctx, db, key, behind)); j != behind || j.Run.ID != "fourth" {
+	if j := expect.Must(reader.Open(ctx, key, Head, "")); j != behind || j.Run.ID != "fourth" {
 		t.Errorf("the journal was read anew (%v), or is at the run %q", j != behind, j.Run.ID)
 	}
 	if err := expect.Must(behind.Pruned(nil)).Save(ctx, db, key, behind.Thread.Version); err != nil {
 		t.Fatal(err)
 	}
-	if n := len(expect.Must(Load(ctx, db, key, behind)).History()); n != 1 {
+	reader.Release(behind)
+	if n := len(expect.Must(reader.Open(ctx, key, Whole, "")).History()); n != 1 {
 		t.Errorf("after a prune the history has %d checkpoints", n)
 	}
 	w.Log(&Entry{Run: &Run{ID: "late"}})
@@ -92,6 +95,7 @@ func TestLoadCatchesUpAndStartsOverAfterAReplacement(t *testing.T) {
 
 func FuzzLoad(f *testing.F) {
 	f.Add(paused)
+	f.Add(opening + "!\n@1{\"entries\":[],\"runs\":[\"a\"]}")
 	f.Add(opening + `[{"fail":{"error":"a string that is long enough"}},{"fail":{"error":#0}},{"totals":{"checkpoints":9,"tasks":9}}]`)
 	f.Fuzz(func(t *testing.T, log string) {
 		j, err := load(t.Context(), log)

@@ -20,8 +20,11 @@ func (j *Journal) History() []*Checkpoint {
 // Pruned returns a journal with only the given top-level checkpoints and the
 // newest one, their tasks' progress, and the subgraphs inside those tasks. A
 // checkpoint that loses its parent holds its whole state instead.
-func (j *Journal) Pruned(keep []*Checkpoint) (*Journal, error) {
-	p := pruner{shown: map[*Checkpoint]bool{}, kept: map[*Checkpoint]bool{}, tasks: map[int]bool{}, into: New()}
+func (j *Journal) Pruned(keep []*Checkpoint) (*Journal, error) { return j.pruned(keep, true) }
+
+// pruned is Pruned, with or without the requests that only traces show.
+func (j *Journal) pruned(keep []*Checkpoint, requests bool) (*Journal, error) {
+	p := pruner{shown: map[*Checkpoint]bool{}, kept: map[*Checkpoint]bool{}, tasks: map[int]bool{}, into: New(), requests: requests}
 	for _, c := range keep {
 		p.shown[c] = true
 		p.keep(c)
@@ -84,6 +87,7 @@ type pruner struct {
 	shown, kept map[*Checkpoint]bool
 	tasks       map[int]bool
 	into        *Journal
+	requests    bool
 }
 
 // keep marks c and all that its tasks need in order to go on.
@@ -123,8 +127,12 @@ func (p *pruner) add(entries ...*Entry) error {
 			entry.Checkpoint = c
 		}
 		if e.Record != nil && e.Record.Request != nil {
-			record, items := *e.Record, e.Record.Request.All()
-			record.Request = p.into.NewRequest(record.Request.Head, items, Chains(items))
+			record := *e.Record
+			record.Request = nil
+			if p.requests {
+				items := e.Record.Request.All()
+				record.Request = p.into.NewRequest(e.Record.Request.Head, items, Chains(items))
+			}
 			entry.Record = &record
 		}
 		if err := p.into.Apply(&entry); err != nil {

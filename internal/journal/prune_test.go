@@ -17,7 +17,7 @@ func pruneAndReload(t *testing.T, j *Journal, keep ...*Checkpoint) (*Journal, []
 		t.Fatal(err)
 	}
 	_, rows, _ := db.Read(t.Context(), key, store.Version{})
-	return expect.Must(Load(t.Context(), db, key, nil)), slices.Concat(rows...)
+	return expect.Must(Read(t.Context(), db, key)), slices.Concat(rows...)
 }
 
 func TestPruneKeepsAllThatTheHeadNeedsToGoOn(t *testing.T) {

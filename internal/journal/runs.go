@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -84,3 +85,13 @@ func (p *Progress) Since() *Checkpoint { return p.since }
 // Ended reports whether r is the end of a call, rather than the mark that one
 // has started or is void.
 func (r *Record) Ended() bool { return r.Value != nil || r.Error != "" }
+
+// InputOf returns the writes with which a run began a turn, if the log has them.
+func (j *Journal) InputOf(runID string) []Write {
+	for _, c := range slices.Backward(j.Checkpoints) {
+		if c.Run.ID == runID && c.Scope == j.Root && c.Source == Input && len(c.Tasks) > 0 {
+			return c.Tasks[0].Input
+		}
+	}
+	return nil
+}

@@ -83,14 +83,12 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 	}
 	w.pending = nil
 	a := store.Append{Expect: j.Thread.Version, Status: status, Metadata: w.metadata, Charges: j.charges(entries)}
-	var row []byte
 	if err == nil {
-		row, err = j.codec.encode(entries)
+		a.Rows, err = j.rowsOf(entries, status)
 	}
 	w.Unlock()
 
 	if err == nil {
-		a.Rows = [][]byte{row}
 		a.Expect, err = w.store.Append(ctx, j.Thread.Key, a)
 	}
 	if len(a.Charges) > 0 && errors.Is(err, store.ErrStale) {
@@ -106,6 +104,21 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 	}
 	j.Thread.Version, j.Thread.Status, w.metadata = a.Expect, status, nil
 	return nil
+}
+
+// rowsOf returns the rows of the journal's last entries. If they end a run, a
+// snapshot follows them when it is due.
+func (j *Journal) rowsOf(entries []*Entry, status store.Status) ([][]byte, error) {
+	var before int64
+	if n := len(j.Entries) - len(entries); n > 0 {
+		before = j.Entries[n-1].At
+	}
+	rows, err := j.encode(stored(entries, before))
+	if err != nil || status == store.Busy {
+		return rows, err
+	}
+	snapshot, err := j.snapshotRows(j.Thread.Version.Rows + int64(len(rows)))
+	return append(rows, snapshot...), err
 }
 
 // Clean reports whether the journal holds just what the store does.

@@ -160,8 +160,9 @@ type replayer struct {
 	recording *journal.Journal
 	ids       *generated
 	// store holds the thread that today's code runs on, and today is its log.
-	store store.Store
-	today *journal.Journal
+	store  store.Store
+	today  *journal.Journal
+	reader journal.Reader
 }
 
 // rewind makes the replay's thread what the recorded one was before s.
@@ -171,7 +172,8 @@ func (r *replayer) rewind(ctx context.Context, s *journal.Segment) (err error) {
 	if err := before.Save(ctx, r.store, key, store.Version{}); err != nil {
 		return err
 	}
-	r.today, err = journal.Load(ctx, r.store, key, nil)
+	r.reader = journal.ReaderOf(r.store, journal.NewCache())
+	r.today, err = r.reader.Open(ctx, key, journal.Whole, "")
 	return err
 }
 
@@ -184,7 +186,8 @@ func (r *replayer) play(ctx context.Context, app weft.Compiled, s *journal.Segme
 	if err := ctx.Err(); err != nil {
 		return 0, nil, err
 	}
-	r.today, err = journal.Load(ctx, r.store, r.recording.Thread.Key, r.today)
+	r.reader.Release(r.today)
+	r.today, err = r.reader.Open(ctx, r.recording.Thread.Key, journal.Whole, "")
 	if err != nil {
 		return 0, nil, err
 	}

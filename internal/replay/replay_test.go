@@ -213,7 +213,7 @@ func TestSummariesReplay(t *testing.T) {
 		w.run(app, agent.Say("read read"), nil)
 	}
 	summaries := 0
-	for _, e := range expect.Must(journal.Load(t.Context(), w.store, key, nil)).Entries {
+	for _, e := range expect.Must(journal.Read(t.Context(), w.store, key)).Entries {
 		if e.Record != nil && e.Record.Name == "summary" {
 			summaries++
 		}

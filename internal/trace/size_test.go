@@ -59,7 +59,7 @@ func TestAThousandTurnsTakeAtMostThreeTimesTheirMessages(t *testing.T) {
 	for range turns {
 		expect.Must(thread.Invoke(ctx, agent.Say(model.text()), nil))
 	}
-	j := expect.Must(journal.Load(ctx, db, thread.Key(), nil))
+	j := expect.Must(journal.Read(ctx, db, thread.Key()))
 	if tr := trace.Of(j); len(tr.Runs) != turns || tr.Usage.Calls != turns {
 		t.Fatalf("the trace has %d runs and %d calls", len(tr.Runs), tr.Usage.Calls)
 	}

@@ -27,7 +27,7 @@ import (
 var key = weft.Key{Owner: "alice", ID: "t"}
 
 func traceOf(t *testing.T, s store.Store) *trace.Trace {
-	return trace.Of(expect.Must(journal.Load(t.Context(), s, key, nil)))
+	return trace.Of(expect.Must(journal.Read(t.Context(), s, key)))
 }
 
 var times = regexp.MustCompile(`  (\d{4}-\S+ \S+|(first token )?[\d.]+m?s\b)`)

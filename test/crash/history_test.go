@@ -175,7 +175,7 @@ func TestCachedHeadEqualsColdRead(t *testing.T) {
 func TestLogFoldsToTheTypedStateWithoutTheCode(t *testing.T) {
 	forSeeds(t, 10, func(t *testing.T, seed uint64, compile maker) {
 		wander(t, seed, compile, func(w *walk) {
-			j := expect.Must(journal.Load(t.Context(), w.db, w.key, nil))
+			j := expect.Must(journal.Read(t.Context(), w.db, w.key))
 			for _, s := range w.history(w.cold()) {
 				// Printing makes nil the same as empty, as a field that was never written is.
 				got, want := fmt.Sprint(view(expect.Must(j.Find(s.ID).Amended().Values()))), fmt.Sprint(view(s.Values))

@@ -159,7 +159,7 @@ func (l *ledger) hear(t *testing.T, r report) {
 
 // audit checks that the log of thread n has all that was acknowledged.
 func (l *ledger) audit(t *testing.T, db store.Store, n int) {
-	j, err := journal.Load(t.Context(), db, threadKey(n), nil)
+	j, err := journal.Read(t.Context(), db, threadKey(n))
 	if err != nil {
 		t.Fatalf("thread %d: %v", n, err)
 	}

@@ -139,7 +139,7 @@ func (c conversation) play(t *testing.T, db *faulty) (s story) {
 		}
 	}
 	s.Values = expect.Must(c.compile(w).Thread(db.Store, key).State(t.Context())).Values
-	for _, e := range expect.Must(journal.Load(t.Context(), db.Store, key, nil)).Entries {
+	for _, e := range expect.Must(journal.Read(t.Context(), db.Store, key)).Entries {
 		if e.Record != nil && e.Record.Value != nil {
 			s.Records = append(s.Records, e.Record.Hash)
 		}

@@ -96,7 +96,7 @@ func (m *move) reports(texts ...string) {
 }
 
 func (m *move) log(id string) *journal.Journal {
-	return expect.Must(journal.Load(m.t.Context(), m.db, store.Key{Owner: "me", ID: id}, nil))
+	return expect.Must(journal.Read(m.t.Context(), m.db, store.Key{Owner: "me", ID: id}))
 }
 
 func (m *move) values(id string) journal.Values { return expect.Must(m.log(id).Root.Head.Values()) }

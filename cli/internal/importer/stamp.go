@@ -14,7 +14,7 @@ import (
 
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/runs"
+	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/store"
 )
 
@@ -54,7 +54,7 @@ func (im *importer) vacancy(ctx context.Context, key store.Key, t *thread, now s
 	case t.byID[was.Checkpoint] == nil:
 		return none, skipf("%q has another thread with this id in Weft, which is kept; delete that one, or import for another owner", key.Owner)
 	}
-	j, err := journal.Load(ctx, im.db, key, nil)
+	j, err := journal.Read(ctx, im.db, key)
 	if err != nil {
 		return none, fmt.Errorf("langgraph: reading the thread %q: %w", key.ID, err)
 	}
@@ -90,8 +90,8 @@ func (t *thread) metadata(mark stamp) map[string]json.RawMessage {
 			metadata[key], size = value, size+len(key)+len(value)+len(`"":,`)
 		}
 	}
-	metadata[runs.KeyGraph] = encode(mark.Agent)
-	metadata[runs.KeyAssistant] = encode((&runs.Graph{ID: mark.Agent}).AssistantID())
+	metadata[transcript.KeyGraph] = encode(mark.Agent)
+	metadata[transcript.KeyAssistant] = encode(transcript.AssistantID(mark.Agent))
 	metadata[keyStamp] = encode(mark)
 	return metadata
 }

@@ -41,7 +41,7 @@ func newTarget(ctx context.Context, graph *weft.App[weft.Map]) (*target, error) 
 	db, key, drained := store.NewMemory(), store.Key{ID: "probe"}, make(chan struct{})
 	close(drained)
 	_, runErr := graph.Thread(db, key).Invoke(ctx, weft.Update(), &weft.RunOptions{Drain: drained})
-	j, err := journal.Load(ctx, db, key, nil)
+	j, err := journal.Read(ctx, db, key)
 	if err != nil || j.Root.Head == nil {
 		return nil, fmt.Errorf("langgraph: the agent cannot start a thread: %w", errors.Join(runErr, err))
 	}

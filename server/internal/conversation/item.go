@@ -1,0 +1,229 @@
+package conversation
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/llm"
+	"github.com/weft/weft/server/internal/markdown"
+)
+
+// The kinds of item.
+const (
+	User    = "user"
+	Reply   = "reply"
+	Tool    = "tool"
+	Handoff = "handoff"
+	Plan    = "plan"
+)
+
+// maxResult is the most bytes of a tool's result that are shown.
+const maxResult = 16 << 10
+
+// Item is one thing that happened in a turn.
+type Item struct {
+	Key  string `json:"key"`
+	Kind string `json:"kind"`
+	// Name is a reply's author, a tool, or the agent that is handed to.
+	Name string `json:"name,omitempty"`
+	// Aside means that it is the work of an agent for another agent.
+	Aside bool `json:"aside,omitempty"`
+	// Text is a message, a tool's result, or the reason for a handoff.
+	Text string `json:"text,omitempty"`
+	// Blocks are a reply's Text, once it has been rendered.
+	Blocks    []markdown.Node `json:"blocks,omitempty"`
+	Reasoning string          `json:"reasoning,omitempty"`
+	Limit     llm.Limit       `json:"limit,omitempty"`
+	Images    []llm.Image     `json:"images,omitempty"`
+	// Args are a tool's arguments, or the task of a handoff.
+	Args     string    `json:"args,omitempty"`
+	Done     bool      `json:"done,omitempty"`
+	Failed   bool      `json:"failed,omitempty"`
+	Sources  []Source  `json:"sources,omitempty"`
+	Subtasks []Subtask `json:"subtasks,omitempty"`
+}
+
+// Source is a search's hit. Its URL is empty unless that is safe to link to.
+type Source struct {
+	Title string `json:"title"`
+	URL   string `json:"url"`
+}
+
+// Subtask is a part of a plan. Its Status is empty until it has ended.
+type Subtask struct {
+	ID          string `json:"id"`
+	Description string `json:"description"`
+	Assignee    string `json:"assignee"`
+	Status      string `json:"status"`
+}
+
+// gatherer collects items from checkpoints, in order. What a subgraph wrote shows
+// at once, and keeps its place when the enclosing graph writes it again.
+type gatherer struct {
+	items []*Item
+	byKey map[string]*Item
+	tasks map[*journal.Progress]bool
+	// whole means that the conversation was replaced, so nothing earlier is in it.
+	whole bool
+	plan  *Item
+	// removed is the reader's, and at the number of the checkpoint being read.
+	removed map[string]int
+	at      int
+}
+
+// chain reads successive checkpoints of one graph. worker is empty unless the
+// graph was called with a conversation of its own.
+func (g *gatherer) chain(chain []*journal.Checkpoint, worker string) {
+	if g.tasks == nil {
+		g.tasks = map[*journal.Progress]bool{}
+	}
+	for i, c := range chain {
+		g.at = c.N
+		if c.Source != journal.Input || c.Reset { // an input's are left over from the turn before
+			g.writes(c.Writes, worker)
+		}
+		last := i == len(chain)-1
+		for _, task := range c.Tasks {
+			p := task.Progress
+			ended := p.Applied != nil || p.Outcome != nil && p.Outcome.Result != nil
+			if g.tasks[p] || !last && (chain[i+1].Source == journal.Fork || chain[i+1].Source == journal.Update && !chain[i+1].Hidden && ended) {
+				continue // read already, or done on another branch
+			}
+			g.tasks[p] = true
+			g.inside(p, worker)
+			if p.Outcome != nil && p.Outcome.Result != nil && (last || len(c.Tasks) > 1) {
+				g.writes(p.Outcome.Result.Writes, worker)
+			}
+		}
+	}
+}
+
+func (g *gatherer) inside(p *journal.Progress, worker string) {
+	for _, call := range slices.Sorted(maps.Keys(p.Scopes)) {
+		scope, name := p.Scopes[call], worker
+		if call != "" {
+			name = cmp.Or(scope.Nest.Graph, p.Node)
+		}
+		var chain []*journal.Checkpoint
+		for c := scope.Head; c != nil && c.Scope == scope; c = c.Prev {
+			chain = append(chain, c)
+		}
+		slices.Reverse(chain)
+		g.chain(chain, name)
+	}
+}
+
+// writes reads the fields of the ready-made agents. One of such a name with
+// another shape is passed over.
+func (g *gatherer) writes(writes []journal.Write, worker string) {
+	for _, w := range writes {
+		switch w.Field {
+		case agent.Messages.Name():
+			g.messages(w, worker)
+		case "route":
+			var route agent.Route
+			if jsonx.Unmarshal(w.Value, &route) == nil && route.Next != "" && route.Next != agent.Finish {
+				g.put(&Item{Key: "route" + strconv.Itoa(len(g.items)), Kind: Handoff, Name: route.Next, Text: route.Reason, Args: route.Task})
+			}
+		case "plan":
+			var subtasks []Subtask
+			if jsonx.Unmarshal(w.Value, &subtasks) == nil && len(subtasks) > 0 && subtasks[0].Description != "" {
+				g.plan = g.put(&Item{Key: "plan" + worker, Kind: Plan, Subtasks: subtasks})
+			}
+		case "results":
+			var results map[string]agent.SubtaskResult
+			if g.plan != nil && jsonx.Unmarshal(w.Value, &results) == nil {
+				for i, sub := range g.plan.Subtasks {
+					g.plan.Subtasks[i].Status = cmp.Or(string(results[sub.ID].Status), sub.Status)
+				}
+			}
+		}
+	}
+}
+
+func (g *gatherer) messages(w journal.Write, worker string) {
+	if worker == "" && (w.Op.Replaces() || w.Op == journal.Clear) {
+		g.items, g.byKey, g.whole = nil, nil, true
+	}
+	var messages []llm.Message
+	if w.Op == journal.Reduce || w.Op == journal.Remove || w.Op == journal.Keep || jsonx.Unmarshal(w.Value, &messages) != nil {
+		return
+	}
+	for _, m := range messages {
+		key, aside := cmp.Or(m.ID, strconv.Itoa(len(g.items))), worker != ""
+		switch {
+		case g.removed[m.ID] > g.at:
+		case m.Role == llm.RoleUser && !aside:
+			g.put(&Item{Key: key, Kind: User, Text: m.Content, Images: m.Images})
+		case m.Role == llm.RoleAssistant:
+			g.put(&Item{Key: key, Kind: Reply, Name: cmp.Or(m.Name, worker), Aside: aside, Text: withoutLimitNote(m), Reasoning: m.Reasoning, Limit: m.Limit, Done: true})
+			for _, call := range m.ToolCalls {
+				g.call(key, call, worker)
+			}
+		case m.Role == llm.RoleTool:
+			g.result(m, worker)
+		}
+	}
+}
+
+// withoutLimitNote returns a reply without the last line in which package agent
+// names its limit, since the page shows the limit itself.
+func withoutLimitNote(m llm.Message) string {
+	last := strings.LastIndexByte(m.Content, '\n') + 1
+	if note := m.Content[last:]; m.Limit != "" && (strings.HasPrefix(note, "(Stopped early") || strings.HasPrefix(note, "（提前结束")) {
+		return strings.TrimRight(m.Content[:last], "\n")
+	}
+	return m.Content
+}
+
+func (g *gatherer) call(message string, call llm.ToolCall, worker string) {
+	item := &Item{Key: message + " " + call.ID, Kind: Tool, Name: call.Name, Args: call.Arguments, Aside: worker != ""}
+	if to, ok := strings.CutPrefix(call.Name, "transfer_to_"); ok {
+		var args struct{ Task string }
+		_ = json.Unmarshal([]byte(call.Arguments), &args) // the task is optional
+		item.Kind, item.Name, item.Args = Handoff, to, args.Task
+	}
+	if g.byKey[item.Key] == nil {
+		g.put(item)
+	}
+	g.byKey["call "+worker+" "+call.ID] = g.byKey[item.Key]
+}
+
+func (g *gatherer) result(m llm.Message, worker string) {
+	item := g.byKey["call "+worker+" "+m.ToolCallID]
+	if item == nil || item.Kind != Tool {
+		return
+	}
+	item.Done, item.Failed, item.Text = true, m.IsError, excerpt.Ends(m.Content, maxResult)
+	var hits []Source
+	if json.Unmarshal(m.Artifact, &hits) != nil {
+		return
+	}
+	item.Sources = nil
+	for _, hit := range hits {
+		if hit.URL != "" {
+			item.Sources = append(item.Sources, Source{cmp.Or(hit.Title, hit.URL), markdown.SafeURL(hit.URL)})
+		}
+	}
+}
+
+// put adds an item, or replaces the one with its key.
+func (g *gatherer) put(item *Item) *Item {
+	if old := g.byKey[item.Key]; old != nil {
+		*old = *item
+		return old
+	}
+	if g.byKey == nil {
+		g.byKey = map[string]*Item{}
+	}
+	g.items, g.byKey[item.Key] = append(g.items, item), item
+	return item
+}

@@ -1,0 +1,145 @@
+package conversation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/server/internal/refusal"
+	"github.com/weft/weft/server/internal/runs"
+	"github.com/weft/weft/store"
+)
+
+// State returns a thread's state at a checkpoint, or its newest.
+func (c *Client) State(ctx context.Context, t *runs.Thread, checkpoint string) (*weft.Snapshot[weft.Map], error) {
+	return c.Runs.State(ctx, t.Key, t.Graph(), checkpoint)
+}
+
+// History returns a page of a thread's checkpoints, the newest first. Without the
+// thread's graph there is only the newest.
+func (c *Client) History(ctx context.Context, t *runs.Thread, opts weft.HistoryOptions) ([]*weft.Snapshot[weft.Map], error) {
+	g := c.Registry.Graphs[t.Graph()]
+	if g == nil {
+		state, err := c.State(ctx, t, "")
+		if err != nil || state.ID == "" || opts.Before != "" {
+			return nil, err
+		}
+		return []*weft.Snapshot[weft.Map]{state}, nil
+	}
+	history, err := g.App.Thread(c.Runs.Threads, t.Key).History(ctx, &opts)
+	if errors.Is(err, store.ErrNotFound) {
+		err = refusal.Missing("checkpoint")
+	}
+	return history, err
+}
+
+// Edit applies an update to a thread, and returns the new checkpoint's id.
+func (c *Client) Edit(ctx context.Context, t *runs.Thread, update *runs.Command, opts weft.UpdateOptions) (string, error) {
+	if err := c.Need("editing the state"); err != nil {
+		return "", err
+	}
+	if err := c.idle(ctx, t); err != nil {
+		return "", err
+	}
+	cmd, err := (&runs.Spec{Command: update}).Build()
+	if err != nil {
+		return "", err
+	}
+	opts.Context = c.cfg.Context
+	return c.Registry.Graphs[t.Graph()].App.Thread(c.Runs.Threads, t.Key).UpdateState(ctx, cmd, &opts)
+}
+
+// Prune drops all of a thread's checkpoints but the newest.
+func (c *Client) Prune(ctx context.Context, t *runs.Thread) error {
+	err := c.idle(ctx, t)
+	if err == nil {
+		_, err = weft.Prune(ctx, c.Runs.Threads, t.Key, weft.PruneOptions{Keep: 1})
+	}
+	return err
+}
+
+// idle refuses a change that would take a thread away from a run that has begun.
+func (c *Client) idle(ctx context.Context, t *runs.Thread) error {
+	unfinished, err := c.Runs.ActiveRuns(ctx, t.Key)
+	for _, run := range unfinished {
+		if run.Attempt > 0 || run.Due <= time.Now().UnixMilli() {
+			return refusal.Conflict.Errorf("the thread is busy with the run %s; wait for it, or cancel it", run.ID)
+		}
+	}
+	return err
+}
+
+// Inspect calls read with a thread's whole log, which shows the agent's prompts.
+func (c *Client) Inspect(ctx context.Context, thread string, read func(*journal.Journal) error) error {
+	t, err := c.Thread(ctx, thread)
+	if err == nil {
+		err = c.MayInspect()
+	}
+	if err != nil {
+		return err
+	}
+	return c.Runs.Threads.View(ctx, t.Key, journal.Whole, read)
+}
+
+// Turns returns at most limit turns that end at cursor: a checkpoint's id, a
+// page's Earlier, or "" for the newest.
+func (c *Client) Turns(ctx context.Context, t *runs.Thread, cursor string, limit int) (page Page, err error) {
+	err = c.Runs.Threads.View(ctx, t.Key, journal.Whole, func(j *journal.Journal) error {
+		var found bool
+		page, found = readPage(j, cursor, limit)
+		if !found {
+			return refusal.Missing("checkpoint")
+		}
+		return nil
+	})
+	return page, err
+}
+
+const (
+	// titleKey is where a thread's metadata has its title.
+	titleKey   = "title"
+	titleBytes = 200
+)
+
+// titleOwner tells a thread from an earlier one with its key.
+type titleOwner struct {
+	key     store.Key
+	created int64
+}
+
+// Title returns a thread's own title, or else its first message. A thread that
+// cannot be read has none, and says why when it is opened.
+func (c *Client) Title(ctx context.Context, t *runs.Thread) string {
+	if title, _ := t.Metadata[titleKey].(string); title != "" {
+		return title
+	}
+	owner := titleOwner{t.Key, t.Created.UnixNano()}
+	title, known := c.titles.Get(owner)
+	if known {
+		return title
+	}
+	_ = c.Runs.Threads.View(ctx, t.Key, journal.Whole, func(j *journal.Journal) error {
+		title = excerpt.Line(firstMessage(j), titleBytes)
+		return nil
+	})
+	if title != "" {
+		c.titles.Put(owner, title, 1)
+	}
+	return title
+}
+
+// Rename sets a thread's title. An empty one brings back its first message.
+func (c *Client) Rename(ctx context.Context, thread, title string) (*runs.Thread, error) {
+	return c.Runs.PatchThread(ctx, c.Key(thread), runs.ThreadSeed{Metadata: map[string]any{titleKey: excerpt.Line(title, titleBytes)}})
+}
+
+// Items returns the long-term store. Its methods take the owner.
+func (c *Client) Items() store.ItemStore { return c.Runs.Threads }
+
+// Usage returns the user's daily totals.
+func (c *Client) Usage(ctx context.Context, q store.UsageQuery) ([]store.Charge, error) {
+	return c.Runs.Threads.Usage(ctx, c.user.Owner, q)
+}

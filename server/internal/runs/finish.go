@@ -1,0 +1,186 @@
+package runs
+
+import (
+	"context"
+	"errors"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/llm"
+	"github.com/weft/weft/server/internal/refusal"
+	"github.com/weft/weft/store"
+)
+
+// finish stores the end of an attempt, which err describes.
+func (s *Service) finish(ctx context.Context, a *attempt, err error) error {
+	run, rec := a.run, a.rec
+	rec.stop()
+	switch {
+	case errors.Is(err, errLost):
+		return err
+	case errors.Is(err, weft.ErrDrained) || errors.Is(err, errShutdown) || errors.Is(err, database.ErrUnavailable):
+		run.Status = Pending
+		run.Outcome.Drains++
+	case errors.Is(err, errStopped):
+		run.Status = Cancelled
+	case err != nil:
+		run.Status, run.Outcome.Failure = Failed, failureOf(err)
+		s.Logger.Warn("a run failed", "owner", run.Key.Owner, "thread", run.Key.ID, "run", run.ID, "error", err)
+	default:
+		run.Status = Success
+		run.leaveInputToLog()
+	}
+	// The thread is tidied outside the transaction, for the Stop known by then.
+	tidied := Strategy("none")
+	return s.insist(func() error {
+		for done := false; !done; {
+			if err := s.tidy(ctx, run, rec, &tidied); err != nil {
+				return err
+			}
+			err := s.write(ctx, run.Key, func(tx database.Tx) (err error) {
+				if run.Stop, err = rec.check(tx); err != nil {
+					return err
+				}
+				if done = run.Stop == tidied || run.Stop == Interrupt && run.Status != Cancelled; !done {
+					return nil
+				}
+				err = rec.finish(tx)
+				return errors.Join(err, s.conclude(tx, run), s.passTurn(tx, run.Key.Owner))
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// tidy leaves the thread as the run's Stop asks, unless *tidied says that has
+// been done, and notes in the outcome where a run that did not succeed left it.
+func (s *Service) tidy(ctx context.Context, run *Run, rec *recorder, tidied *Strategy) error {
+	if *tidied == run.Stop {
+		return nil
+	}
+	switch {
+	case run.Stop == Rollback:
+		if err := s.rollBack(ctx, run); err != nil {
+			return err
+		}
+		run.Status = Cancelled
+	case run.Stop == Interrupt && run.Status == Cancelled:
+		s.keepPartial(ctx, run, rec)
+	}
+	if run.Status == Failed || run.Status == Cancelled {
+		err := s.Threads.View(ctx, run.Key, journal.Head, func(j *journal.Journal) error {
+			run.Outcome.Checkpoint, run.Outcome.Interrupts = j.CheckpointID(j.Root.Head.Visible()), openAt(j, j.Root.Head)
+			if j.HasRun(run.ID) {
+				run.Outcome.Usage = j.Root.Spent
+				run.leaveInputToLog()
+			}
+			return nil
+		})
+		if err != nil && !unreadable(err) {
+			return err
+		}
+	}
+	*tidied = run.Stop
+	return nil
+}
+
+// unreadable reports whether a thread's log is damaged, or from a later version.
+// To try again would not help.
+func unreadable(err error) bool {
+	return refusal.Is(err, journal.ErrCorrupt, journal.ErrNewer, store.ErrDamaged)
+}
+
+// leaveInputToLog drops the input of a run that has written it to its thread.
+func (r *Run) leaveInputToLog() { r.Input, r.InputSum = nil, r.inputSum() }
+
+func (s *Service) rollBack(ctx context.Context, run *Run) error {
+	j, err := s.Threads.Open(ctx, run.Key, journal.Whole, "")
+	if unreadable(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	version := j.Thread.Version
+	if j, err = j.RolledBack(run.ID); j == nil || err != nil {
+		return err
+	}
+	return j.Save(ctx, s.Threads, run.Key, version)
+}
+
+// keepPartial ends a cancelled chat's turn with the text that the user has seen.
+func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
+	partial, ok := rec.partial()
+	g := s.Graphs[run.GraphID]
+	if !ok || g == nil || !g.IsChat() {
+		return
+	}
+	partial.Limit = llm.LimitStopped
+	update, err := weft.ParseUpdate([]byte(database.JSON(map[string]any{agent.Messages.Name(): []llm.Message{partial}})))
+	thread, drained := g.App.Thread(s.Threads, run.Key), make(chan struct{})
+	if close(drained); err == nil { // unlike an update, a drained run writes without calling a router
+		_, err = thread.Invoke(ctx, update.Goto(weft.End), &weft.RunOptions{Drain: drained})
+	}
+	if err == nil || errors.Is(err, weft.ErrDrained) {
+		_, err = thread.UpdateState(ctx, nil, &weft.UpdateOptions{AsNode: weft.End})
+	}
+	if err != nil {
+		s.Logger.Warn("a stopped reply could not be kept", "owner", run.Key.Owner, "thread", run.Key.ID, "error", err)
+	}
+}
+
+// conclude stores a run's new status, and lets its thread go on.
+func (s *Service) conclude(tx database.Tx, run *Run) (err error) {
+	key := run.Key
+	var hookDue any
+	if run.Updated = now(); run.Webhook != "" && run.Status.Ended() {
+		hookDue = run.Updated.UnixMilli()
+		tx.AfterCommit(func() { signal(s.nudge) })
+	}
+	if run.Stop == Rollback {
+		err = deleteRun(tx, run)
+	} else {
+		_, err = tx.Exec(`UPDATE runs SET status = $4, updated = $5, outcome = $6, hook_due = $7, doc = $8 WHERE owner = $1 AND thread = $2 AND id = $3`,
+			key.Owner, key.ID, run.ID, string(run.Status), run.Updated.UnixMilli(), database.JSON(run.Outcome), hookDue, database.JSON(run.Spec))
+	}
+	switch {
+	case err != nil:
+	case run.Attempt > 0 && run.Status.Ended():
+		err = syncApprovals(tx, run)
+	case run.Approver != "" && run.Status.Ended():
+		err = reopenApproval(tx, run)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.scheduleNext(tx, key), s.cluster.Announce(tx, newsOf(key)))
+}
+
+// failureOf classifies an error.
+func failureOf(err error) *Failure {
+	f := &Failure{Class: "Error", Message: err.Error(), Kind: refusal.Internal}
+	refused, isRefusal := errors.AsType[*refusal.Error](err)
+	_, provider := errors.AsType[*llm.Error](err)
+	switch {
+	case isRefusal:
+		f.Class, f.Kind = "RequestError", refused.Kind
+	case refusal.Is(err, weft.ErrBadAnswer, weft.ErrNotWaiting, weft.ErrAmbiguous):
+		f.Class, f.Kind = "InvalidAnswerError", refusal.Invalid
+	case refusal.Is(err, weft.ErrNoInput):
+		f.Class, f.Kind = "EmptyInputError", refusal.Invalid
+	case refusal.Is(err, weft.ErrRecursionLimit):
+		f.Class = "GraphRecursionError"
+	case refusal.Is(err, weft.ErrConflict, weft.ErrBadWrite, weft.ErrUnknownKey):
+		f.Class = "InvalidUpdateError"
+	case refusal.Is(err, weft.ErrBudget):
+		f.Class = "BudgetError"
+	case provider:
+		f.Class, f.Kind = "ModelError", refusal.Upstream
+	}
+	return f
+}

@@ -1,0 +1,265 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/llm"
+)
+
+// batchDelay is how long an event waits for others to share its transaction. A
+// run that is over by then stores all its events with its status.
+const batchDelay = 15 * time.Millisecond
+
+// recorder stores the events of one attempt at a run. Readers only ever get them
+// from the database, so what a client has seen survives a crash, any server can
+// replay it, and no reader can hold up the run.
+type recorder struct {
+	s   *Service
+	run *Run
+	// lost cancels the attempt, when its run turns out to be gone.
+	lost context.CancelCauseFunc
+	// byReference means that a checkpoint is stored before its event is.
+	byReference bool
+
+	// These are only touched by observe, which is called one event at a time.
+	// saved is the top-level checkpoint that the next values are of, and at the
+	// latest that there has been.
+	saved, at string
+	reply     llm.Message
+	replyText strings.Builder
+	replyTask string
+
+	// flushing is held through each flush.
+	flushing sync.Mutex
+	// stored is the last event that is known to be stored, and sent the last that
+	// a transaction has had. They differ after one that failed.
+	stored, sent int64
+
+	mu      sync.Mutex
+	seq     int64
+	pending []*Event
+	timer   *time.Timer
+	stopped bool
+}
+
+// newRecorder returns the recorder of a run whose thread's last event is at seq.
+func (s *Service) newRecorder(run *Run, seq int64, lost context.CancelCauseFunc) *recorder {
+	// The clock keeps the sequence rising when earlier events have expired.
+	return &recorder{s: s, run: run, lost: lost, seq: max(seq, now().UnixMilli()), byReference: run.Durability == "" || run.Durability == weft.Sync}
+}
+
+// begin records the start of the attempt.
+func (r *recorder) begin(answered []string) {
+	r.add(&Event{Kind: Began, Attempt: r.run.Attempt, Graph: r.run.GraphID, Answered: answered})
+}
+
+func (r *recorder) observe(e weft.Event[weft.Map]) {
+	out := &Event{Path: e.Path, Node: e.Node, Task: e.Task, Step: e.Step}
+	root := len(e.Path) == 0
+	var data any
+	switch e.Kind {
+	case weft.EventCheckpoint, weft.EventValues:
+		if !root && !r.run.Subgraphs {
+			return
+		}
+		if out.Kind = Values; e.Kind == weft.EventCheckpoint {
+			out.Kind, out.Checkpoint = Saved, e.Checkpoint
+		}
+		if root {
+			out.State = r.reference(e.Checkpoint)
+		}
+		if out.State == "" && (root || out.Kind == Values) {
+			data = e.Values()
+		}
+	case weft.EventUpdate:
+		out.Kind, data = Updated, json.RawMessage("null")
+		if writes, err := e.Update.Values(); err == nil && len(writes) > 0 {
+			data = writes
+		}
+		if e.Task == r.replyTask && root {
+			r.reply = llm.Message{}
+		}
+	case weft.EventMessage:
+		chunk, ok := e.Data.(llm.Chunk)
+		if !ok {
+			return
+		}
+		out.Kind, out.Chunk = Chunked, &chunk
+		r.follow(e, chunk)
+	case weft.EventCustom:
+		out.Kind, data = Custom, e.Data
+	case weft.EventTaskStart:
+		if out.Kind = TaskBegan; root && r.byReference {
+			out.State = r.at
+		}
+	case weft.EventTaskEnd:
+		if out.Kind, out.Interrupts = TaskEnded, e.Interrupts; e.Err != nil {
+			out.Error = e.Err.Error()
+		}
+	default:
+		return
+	}
+	if data != nil {
+		var err error
+		if out.Data, err = jsonx.Marshal(data); err != nil {
+			r.s.Logger.Warn("an event cannot be written as JSON, and is left out", "node", e.Node, "error", err)
+			return
+		}
+	}
+	r.add(out)
+}
+
+// reference returns the checkpoint that can stand for a top-level state: c, or
+// for values the one just made. Values that follow no checkpoint have none.
+func (r *recorder) reference(c *weft.Checkpoint) (id string) {
+	if c != nil {
+		r.saved, r.at, id = c.ID, c.ID, c.ID
+	} else {
+		id, r.saved = r.saved, ""
+	}
+	if !r.byReference {
+		return ""
+	}
+	return id
+}
+
+// follow keeps the text of the reply that the user is watching.
+func (r *recorder) follow(e weft.Event[weft.Map], chunk llm.Chunk) {
+	if chunk.Aside {
+		return
+	}
+	if chunk.MessageID != r.reply.ID {
+		r.reply, r.replyTask = llm.Message{ID: chunk.MessageID, Role: llm.RoleAssistant, Name: chunk.Agent}, e.Task
+		if r.replyText.Reset(); len(e.Path) > 0 {
+			_, r.replyTask, _ = strings.Cut(e.Path[0], ":")
+		}
+	}
+	r.replyText.WriteString(chunk.Text)
+}
+
+// partial returns the reply that was streaming when the run stopped, if any.
+func (r *recorder) partial() (llm.Message, bool) {
+	m := r.reply
+	m.Content = r.replyText.String()
+	return m, m.ID != "" && strings.TrimSpace(m.Content) != ""
+}
+
+func (r *recorder) add(e *Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seq++
+	e.Seq, e.At = r.seq, time.Now().UnixMilli()
+	r.pending = append(r.pending, e)
+	r.arm(batchDelay)
+}
+
+func (r *recorder) arm(wait time.Duration) {
+	if r.timer == nil && !r.stopped && len(r.pending) > 0 {
+		r.timer = time.AfterFunc(wait, func() { r.s.flushers.do(r.flush) })
+	}
+}
+
+func (r *recorder) flush() {
+	r.flushing.Lock()
+	defer r.flushing.Unlock()
+	r.mu.Lock()
+	batch, stopped := slices.Clip(r.pending), r.stopped
+	r.mu.Unlock()
+	if stopped {
+		return
+	}
+	err := r.s.write(context.Background(), r.run.Key, func(tx database.Tx) error {
+		if _, err := r.check(tx); err != nil {
+			return err
+		}
+		return errors.Join(r.store(tx, batch), r.s.cluster.Announce(tx, newsOf(r.run.Key)))
+	})
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch r.timer = nil; {
+	case errors.Is(err, errLost):
+		r.stopped = true
+		r.lost(err)
+	case err != nil: // they stay, for the next try
+		r.arm(time.Second)
+	default:
+		r.pending = append([]*Event(nil), r.pending[len(batch):]...) // a run that waits holds none
+		r.arm(batchDelay)
+	}
+}
+
+// stop ends the flushes, and waits for one that is under way.
+func (r *recorder) stop() {
+	r.mu.Lock()
+	if r.stopped = true; r.timer != nil {
+		r.timer.Stop()
+	}
+	r.mu.Unlock()
+	r.flushing.Lock()
+	defer r.flushing.Unlock()
+}
+
+// check makes sure that the run is still this attempt's, and returns its Stop.
+func (r *recorder) check(tx database.Tx) (Strategy, error) {
+	stops, err := database.All(tx, database.Column[string], `SELECT stop FROM runs WHERE owner = $1 AND thread = $2 AND id = $3 AND attempt = $4 AND status = 'running'`,
+		r.run.Key.Owner, r.run.Key.ID, r.run.ID, r.run.Attempt)
+	switch {
+	case err != nil:
+		return "", err
+	case len(stops) == 0:
+		return "", errLost
+	}
+	return Strategy(stops[0]), nil
+}
+
+// finish stores the events that are left, and the run's end if it has come.
+func (r *recorder) finish(tx database.Tx) error {
+	if r.run.Stop == Rollback {
+		return nil // they go with the run
+	}
+	batch := slices.Clip(r.pending)
+	if r.run.Status.Ended() {
+		end := endOf(r.run)
+		end.Seq, end.At = r.seq+1, time.Now().UnixMilli()
+		// A crash, or a stop, can leave the last state unreported.
+		if id := r.run.Outcome.Checkpoint; id != r.at && id != "" && !r.run.Outcome.Paused && r.run.Status != Failed {
+			batch = append(batch, &Event{Seq: end.Seq, At: end.At, Kind: Values, State: id})
+			end.Seq++
+		}
+		batch = append(batch, &end)
+	}
+	return r.store(tx, batch)
+}
+
+// store adds a row, without the events that a flush of unknown outcome has stored.
+func (r *recorder) store(tx database.Tx, batch []*Event) error {
+	key := r.run.Key
+	if r.sent != r.stored {
+		last, err := lastSeq(tx, key)
+		if err != nil {
+			return err
+		}
+		for len(batch) > 0 && batch[0].Seq <= last {
+			batch = batch[1:]
+		}
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	row := eventRow{batch[len(batch)-1].Seq, r.run.ID, database.JSON(storedEvents(batch))}
+	r.sent = row.seq
+	tx.AfterCommit(func() { r.stored = row.seq })
+	_, err := tx.Exec(`INSERT INTO events (owner, thread, seq, run, created, doc) VALUES ($1, $2, $3, $4, $5, $6)`,
+		key.Owner, key.ID, row.seq, row.run, now().UnixMilli(), row.doc)
+	return err
+}

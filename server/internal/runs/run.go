@@ -1,0 +1,251 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/server/auth"
+	"github.com/weft/weft/server/internal/refusal"
+	"github.com/weft/weft/store"
+)
+
+// Status is a run's. One that pauses is a Success; its thread is interrupted.
+type Status string
+
+// The statuses of a run.
+const (
+	Pending Status = "pending"
+	Running Status = "running"
+	Success Status = "success"
+	Failed  Status = "error"
+	// Cancelled has LangGraph's name for it.
+	Cancelled Status = "interrupted"
+)
+
+// active selects the runs that have not ended. It is the condition of an index,
+// so a query must hold it word for word.
+const active = `status IN ('pending', 'running')`
+
+// Ended reports whether the run is over.
+func (s Status) Ended() bool { return s != Pending && s != Running }
+
+// Strategy says what a new run does to those that its thread already has.
+type Strategy string
+
+// The strategies. The last two are also the ways to cancel a run.
+const (
+	Enqueue Strategy = "enqueue"
+	Reject  Strategy = "reject"
+	// Interrupt stops a run, and keeps its finished steps.
+	Interrupt Strategy = "interrupt"
+	// Rollback stops a run, and deletes it and its checkpoints.
+	Rollback Strategy = "rollback"
+)
+
+// Run is a row of the runs table.
+type Run struct {
+	Key    store.Key
+	ID     string
+	Status Status
+	// Attempt counts the times that a worker has taken the run. Each write of a
+	// worker is conditional on it.
+	Attempt int
+	// Stop is how the run was asked to end, if it was.
+	Stop Strategy
+	// Due is when a delayed run may start, in Unix milliseconds, or else 0.
+	Due              int64
+	Created, Updated time.Time
+	Spec
+	Outcome Outcome
+}
+
+// Spec is what a run is to do. It has been checked against its sender's role.
+type Spec struct {
+	AssistantID string `json:"assistant_id"`
+	GraphID     string `json:"graph_id"`
+	// By is the owner as verified then. It is empty for an Approver's run,
+	// which keeps the claims of the one that paused.
+	By       auth.Identity `json:"by,omitzero"`
+	Approver string        `json:"approver,omitempty"`
+
+	// Input starts a turn. Without it and a Command, the thread is continued.
+	Input json.RawMessage `json:"input,omitempty"`
+	// InputSum takes the place of an Input that the thread's log has taken over.
+	InputSum string   `json:"input_sum,omitempty"`
+	Command  *Command `json:"command,omitempty"`
+	From     string   `json:"checkpoint_id,omitempty"`
+
+	Context        map[string]any  `json:"context,omitempty"`
+	Configurable   map[string]any  `json:"configurable,omitempty"`
+	Tags           []string        `json:"tags,omitempty"`
+	Metadata       map[string]any  `json:"metadata,omitempty"`
+	RecursionLimit int             `json:"recursion_limit,omitempty"`
+	BreakBefore    []string        `json:"interrupt_before,omitempty"`
+	BreakAfter     []string        `json:"interrupt_after,omitempty"`
+	Durability     weft.Durability `json:"durability,omitempty"`
+
+	// Modes and Subgraphs are what a stream of the run shows by default.
+	Modes     []string `json:"stream_mode,omitempty"`
+	Subgraphs bool     `json:"stream_subgraphs,omitempty"`
+	Strategy  Strategy `json:"multitask_strategy"`
+	Webhook   string   `json:"webhook,omitempty"`
+	// Traceparent joins the run to its sender's trace.
+	Traceparent string `json:"traceparent,omitempty"`
+}
+
+// inputSum identifies the spec's input, whether or not it still holds that.
+func (s *Spec) inputSum() string {
+	if s.Input == nil {
+		return s.InputSum
+	}
+	return journal.Digest(database.JSON(s.Input))
+}
+
+// isDeveloper reports whether the spec's sender may forge what the agent believes.
+func (s *Spec) isDeveloper() bool { return s.By.Has(auth.Developer) }
+
+// Command continues a thread with answers, writes and more nodes.
+type Command struct {
+	// Answers are by interrupt id. The empty id is the only open interrupt's.
+	Answers map[string]json.RawMessage `json:"answers,omitempty"`
+	Update  json.RawMessage            `json:"update,omitempty"`
+	Goto    []Target                   `json:"goto,omitempty"`
+}
+
+// Target is a node to go to; with an Input it is a Send.
+type Target struct {
+	Node  string          `json:"node"`
+	Input json.RawMessage `json:"input,omitempty"`
+}
+
+// Build returns the spec's input for the engine, without its answers.
+func (s *Spec) Build() (cmd *weft.Command, err error) {
+	if s.Command == nil {
+		if s.Input == nil {
+			return nil, nil
+		}
+		return weft.ParseUpdate(s.Input)
+	}
+	if s.Command.Update != nil {
+		if cmd, err = weft.ParseUpdate(s.Command.Update); err != nil {
+			return nil, err
+		}
+		cmd = cmd.Goto(weft.End) // which adds the writes to the step, and starts no turn
+	}
+	for _, to := range s.Command.Goto {
+		if to.Input == nil {
+			cmd = cmd.Goto(to.Node)
+		} else {
+			cmd = cmd.Send(to.Node, to.Input)
+		}
+	}
+	return cmd, nil
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Failure *Failure `json:"failure,omitempty"`
+	// Checkpoint is where the run left its thread.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// Paused means that the thread waits: for Interrupts, or at a breakpoint.
+	Paused     bool                 `json:"paused,omitempty"`
+	Interrupts []weft.OpenInterrupt `json:"interrupts,omitempty"`
+	Usage      store.Usage          `json:"usage,omitzero"`
+	// Drains counts the attempts that a shutdown or an outage ended, and
+	// Deliveries the tries of the webhook.
+	Drains     int `json:"drains,omitempty"`
+	Deliveries int `json:"deliveries,omitempty"`
+	// Undelivered is why the webhook's latest try failed.
+	Undelivered string `json:"undelivered,omitempty"`
+}
+
+// Failure is a run's error.
+type Failure struct {
+	// Class names the cause, such as "ModelError".
+	Class   string       `json:"error"`
+	Message string       `json:"message"`
+	Kind    refusal.Kind `json:"kind,omitempty"`
+}
+
+const selectRuns = `SELECT owner, thread, id, status, attempt, stop, due, created, updated, outcome, doc FROM runs `
+
+func scanRun(r database.Row) (*Run, error) {
+	var (
+		run                        Run
+		status, stop, outcome, doc string
+		created, updated           int64
+	)
+	if err := r.Scan(&run.Key.Owner, &run.Key.ID, &run.ID, &status, &run.Attempt, &stop, &run.Due, &created, &updated, &outcome, &doc); err != nil {
+		return nil, err
+	}
+	run.Status, run.Stop = Status(status), Strategy(stop)
+	run.Created, run.Updated = time.UnixMilli(created).UTC(), time.UnixMilli(updated).UTC()
+	return &run, errors.Join(jsonx.Unmarshal([]byte(outcome), &run.Outcome), jsonx.Unmarshal([]byte(doc), &run.Spec))
+}
+
+func findRun(c database.Conn, key store.Key, id string) (*Run, error) {
+	list, err := database.All(c, scanRun, selectRuns+`WHERE owner = $1 AND thread = $2 AND id = $3`, key.Owner, key.ID, id)
+	return refusal.Only("run", list, err)
+}
+
+// Run returns one run.
+func (s *Service) Run(ctx context.Context, key store.Key, id string) (*Run, error) {
+	return findRun(s.read(ctx), key, id)
+}
+
+// WithInputs gives runs of one thread their inputs back, as far as its log has them.
+func (s *Service) WithInputs(ctx context.Context, list ...*Run) []*Run {
+	if !slices.ContainsFunc(list, func(run *Run) bool { return run.InputSum != "" }) {
+		return list
+	}
+	_ = s.Threads.View(ctx, list[0].Key, journal.Whole, func(j *journal.Journal) error { // A run is worth showing without.
+		for _, run := range list {
+			if input, err := journal.Compose(j.InputOf(run.ID)); err == nil && len(input) > 0 && run.Input == nil {
+				run.Input = json.RawMessage(database.JSON(input))
+			}
+		}
+		return nil
+	})
+	return list
+}
+
+// Runs returns a page of a thread's runs, the newest first. An empty status is any.
+func (s *Service) Runs(ctx context.Context, key store.Key, status Status, limit, offset int) ([]*Run, error) {
+	return database.All(s.read(ctx), scanRun, selectRuns+`WHERE owner = $1 AND thread = $2 AND $3 IN ('', status) ORDER BY number DESC LIMIT $4 OFFSET $5`,
+		key.Owner, key.ID, string(status), limit, offset)
+}
+
+// ActiveRuns returns an owner's runs that have not ended, in their order: those
+// of one thread, or of all if the key has no ID.
+func (s *Service) ActiveRuns(ctx context.Context, key store.Key) ([]*Run, error) {
+	return database.All(s.read(ctx), scanRun, selectRuns+`WHERE `+active+` AND owner = $1 AND $2 IN ('', thread) ORDER BY due, number`, key.Owner, key.ID)
+}
+
+// DeleteRun removes a run that has ended, with its events. Its checkpoints stay.
+func (s *Service) DeleteRun(ctx context.Context, key store.Key, id string) error {
+	return s.write(ctx, key, func(tx database.Tx) error {
+		run, err := findRun(tx, key, id)
+		if err != nil {
+			return err
+		}
+		if !run.Status.Ended() {
+			return refusal.Conflict.Errorf("the run is %s; cancel it first", run.Status)
+		}
+		return deleteRun(tx, run)
+	})
+}
+
+func deleteRun(tx database.Tx, run *Run) error {
+	if _, err := tx.Exec(`DELETE FROM events WHERE owner = $1 AND thread = $2 AND run = $3`, run.Key.Owner, run.Key.ID, run.ID); err != nil {
+		return err
+	}
+	_, err := tx.Exec(`DELETE FROM runs WHERE owner = $1 AND thread = $2 AND id = $3`, run.Key.Owner, run.Key.ID, run.ID)
+	return err
+}

@@ -1,0 +1,267 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/transcript"
+	"github.com/weft/weft/server/internal/refusal"
+	"github.com/weft/weft/store"
+)
+
+// Submission asks for a run.
+type Submission struct {
+	Key store.Key
+	Spec
+	Delay time.Duration
+	// Create makes the thread if it does not exist. A Hidden one is in no
+	// listing, and goes when its run's events do.
+	Create, Hidden bool
+	// IdempotencyKey, if set, makes a repeated submission return the first run.
+	IdempotencyKey string
+}
+
+// RunID returns the id that the idempotency key gives the run, or "" without one.
+func (s *Submission) RunID() string {
+	if s.IdempotencyKey == "" {
+		return ""
+	}
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(s.Key.Owner+"\n"+s.Key.ID+"\n"+s.IdempotencyKey)).String()
+}
+
+// ThreadID returns the id of a new thread, for the nth stateless run of a request.
+// With an idempotency key it is the same each time.
+func ThreadID(idempotencyKey string, n int) string {
+	if idempotencyKey == "" {
+		return NewID()
+	}
+	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%d\n%s", n, idempotencyKey)).String()
+}
+
+// NewID returns an id for a thread, a run, an assistant or a cron.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// Submit accepts runs of one owner, all or none. Once it has returned, they
+// will be executed whatever happens to this process.
+func (s *Service) Submit(ctx context.Context, submissions ...Submission) ([]*Run, error) {
+	if len(submissions) == 0 {
+		return nil, nil
+	}
+	select {
+	case <-s.drain: // a client that is cut off cannot tell whether to send it again
+		return nil, refusal.Unavailable.Errorf("the server is shutting down, and has not accepted the run; send it again")
+	default:
+	}
+	owner := submissions[0].Key.Owner
+	_, refused := s.allowance(ctx, owner)
+	// If this process has a place for a lone run, the commit that accepts it is
+	// also its claim.
+	var start func(work func())
+	if len(submissions) == 1 && submissions[0].Delay == 0 && s.solo != nil {
+		start = s.solo.Reserve(owner)
+	}
+	var begun *attempt
+	accepted := make([]*Run, len(submissions))
+	err := s.write(ctx, store.Key{Owner: owner}, func(tx database.Tx) (err error) {
+		begun.release() // that of a transaction that was rolled back
+		begun = nil
+		for i, sub := range submissions {
+			// What has been accepted is given again, even if it spent the day's last.
+			accepted[i], err = sub.earlier(tx)
+			if accepted[i] == nil && err == nil && refused != nil {
+				return refused
+			}
+			if accepted[i] == nil && err == nil {
+				accepted[i], begun, err = s.submit(tx, sub, start != nil)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	switch {
+	case err == nil && begun != nil:
+		start(func() { _ = s.execute(begun) }) // what is left undone waits for the next start
+	case start != nil:
+		begun.release()
+		start(nil)
+	}
+	return accepted, err
+}
+
+// earlier returns the run that the idempotency key has already made, or nil.
+func (s *Submission) earlier(c database.Conn) (*Run, error) {
+	if s.IdempotencyKey == "" || s.Key.Validate() != nil {
+		return nil, nil
+	}
+	first, err := findRun(c, s.Key, s.RunID())
+	switch {
+	case refusal.IsMissing(err):
+		return nil, nil
+	case err == nil && database.JSON([]any{first.GraphID, first.inputSum(), first.Command}) != database.JSON([]any{s.GraphID, s.inputSum(), s.Command}):
+		return nil, refusal.Invalid.Errorf("this Idempotency-Key was used for another request; give each its own")
+	}
+	return first, err
+}
+
+// submit adds a run, in a transaction that holds its owner's lock. If claim is
+// set and the thread is free, it also returns the run's first attempt.
+func (s *Service) submit(tx database.Tx, sub Submission, claim bool) (*Run, *attempt, error) {
+	key := sub.Key
+	if err := errors.Join(key.Validate(), tx.Lock(key)); err != nil {
+		return nil, nil, err
+	}
+	run := &Run{Key: key, ID: cmp.Or(sub.RunID(), NewID()), Status: Pending, Created: now(), Updated: now(), Spec: sub.Spec}
+	if sub.Delay > 0 {
+		run.Due = run.Created.Add(sub.Delay).UnixMilli()
+	}
+	t, err := s.stampThread(tx, &sub)
+	if err == nil {
+		err = s.makeRoom(tx, run)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	busy := t.Status == store.Busy
+	if claim && !busy {
+		claimed := *run
+		claimed.Status, claimed.Attempt = Running, 1
+		if err := claimed.insert(tx); err != nil {
+			return nil, nil, err
+		}
+		a, err := s.hold(context.WithoutCancel(s.alive), tx, &claimed)
+		return run, a, err
+	}
+	if err := run.insert(tx); err != nil {
+		return nil, nil, err
+	}
+	if busy { // then whoever ends the run before it schedules this one
+		if first, err := firstInLine(tx, key); err != nil || first.id != run.ID {
+			return run, nil, err
+		}
+	}
+	return run, nil, s.cluster.Schedule(tx, key, time.UnixMilli(run.Due))
+}
+
+func (r *Run) insert(tx database.Tx) error {
+	_, err := tx.Exec(`
+		INSERT INTO runs (owner, thread, id, status, due, attempt, stop, created, updated, outcome, doc)
+		VALUES ($1, $2, $3, $4, $5, $6, '', $7, $7, '{}', $8)`,
+		r.Key.Owner, r.Key.ID, r.ID, string(r.Status), r.Due, r.Attempt, r.Created.UnixMilli(), database.JSON(r.Spec))
+	return err
+}
+
+// stampThread notes a run's graph on its thread, which it makes if it may.
+func (s *Service) stampThread(tx database.Tx, sub *Submission) (*Thread, error) {
+	stamp := map[string]any{transcript.KeyGraph: sub.GraphID, transcript.KeyAssistant: sub.AssistantID}
+	t, err := findThread(tx, sub.Key)
+	if err != nil && (!refusal.IsMissing(err) || !sub.Create) {
+		return nil, err
+	}
+	if err := s.vetFields(t, &sub.Spec, stamp); err != nil {
+		return nil, err
+	}
+	if t != nil {
+		return t, t.patch(tx, stamp)
+	}
+	seed := ThreadSeed{Metadata: stamp, Hidden: sub.Hidden}
+	if sub.Hidden {
+		seed.TTL = s.KeepEvents
+	}
+	if t, err = createThread(tx, sub.Key, seed); t == nil && err == nil { // on Postgres, a program's own run was first
+		return s.stampThread(tx, sub)
+	}
+	return t, err
+}
+
+// makeRoom applies a new run's strategy to its thread, and the owner's quota.
+func (s *Service) makeRoom(tx database.Tx, run *Run) error {
+	key := run.Key
+	if run.Strategy != Enqueue {
+		others, err := database.All(tx, scanRun, selectRuns+`WHERE `+active+` AND owner = $1 AND thread = $2`, key.Owner, key.ID)
+		if err != nil {
+			return err
+		}
+		for _, other := range others {
+			if run.Strategy == Reject {
+				return refusal.Conflict.Errorf("the thread is busy with the run %s; wait for it, or use another multitask_strategy", other.ID)
+			}
+			if err := s.stop(tx, other, run.Strategy); err != nil {
+				return err
+			}
+		}
+	}
+	if most := s.QuotaOf(key.Owner).QueuedRuns; most > 0 {
+		n, err := database.Number(tx, `SELECT count(*) FROM runs WHERE `+active+` AND owner = $1`, key.Owner)
+		if err == nil && n >= int64(most) {
+			err = refusal.TooMany.Errorf("you have %d unfinished runs, which is the limit; wait for some to end", n)
+		}
+		return err
+	}
+	return nil
+}
+
+// place is a run's place in its thread's line.
+type place struct {
+	id      string
+	running bool
+	due     int64
+}
+
+// firstInLine returns the thread's running run, or else the one to start next.
+// Its id is empty if there is neither. A run that has begun stays first.
+func firstInLine(c database.Conn, key store.Key) (first place, err error) {
+	err = c.Each(`SELECT id, status, due FROM runs WHERE `+active+` AND owner = $1 AND thread = $2 ORDER BY attempt DESC, due, number LIMIT 1`,
+		[]any{key.Owner, key.ID}, func(r database.Row) error {
+			var status string
+			err := r.Scan(&first.id, &status, &first.due)
+			first.running = Status(status) == Running
+			return err
+		})
+	return first, err
+}
+
+// scheduleNext hands the thread to a worker, if it has a run that waits for one.
+func (s *Service) scheduleNext(tx database.Tx, key store.Key) error {
+	first, err := firstInLine(tx, key)
+	if err != nil || first.id == "" || first.running {
+		return err
+	}
+	return s.cluster.Schedule(tx, key, time.UnixMilli(first.due))
+}
+
+// Cancel asks a run to end, by Interrupt or Rollback. It reports false for one
+// that had ended already.
+func (s *Service) Cancel(ctx context.Context, key store.Key, id string, how Strategy) (asked bool, err error) {
+	err = s.write(ctx, key, func(tx database.Tx) error {
+		run, err := findRun(tx, key, id)
+		if asked = err == nil && !run.Status.Ended(); !asked {
+			return err
+		}
+		return s.stop(tx, run, how)
+	})
+	return asked, err
+}
+
+// stop ends a run that has never begun at once. One that has is left to a
+// worker, which may have to tidy the thread.
+func (s *Service) stop(tx database.Tx, run *Run, how Strategy) error {
+	key := run.Key
+	if run.Approver != "" { // else the owner could erase an approved call, and have it approved again
+		how = Interrupt
+	}
+	if run.Attempt > 0 {
+		_, err := tx.Exec(`UPDATE runs SET stop = $4 WHERE owner = $1 AND thread = $2 AND id = $3 AND stop <> 'rollback'`,
+			key.Owner, key.ID, run.ID, string(how))
+		return errors.Join(err, s.cluster.Announce(tx, stopOf(run)))
+	}
+	run.Status, run.Stop = Cancelled, how
+	return s.conclude(tx, run)
+}

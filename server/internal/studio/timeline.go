@@ -1,0 +1,169 @@
+package studio
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/weft/weft"
+	picture "github.com/weft/weft/internal/drawing"
+	"github.com/weft/weft/internal/langchain"
+	"github.com/weft/weft/store"
+)
+
+// maxShownItems is the most added, or removed, items that one change carries.
+const maxShownItems = 20
+
+// timeline is a page of a thread's checkpoints, and where the thread stands now.
+type timeline struct {
+	Graph       string               `json:"graph_id"`
+	Checkpoints []moment             `json:"checkpoints"`
+	More        bool                 `json:"more"`
+	Head        string               `json:"head_id"`
+	Pending     []pending            `json:"pending"`
+	Interrupts  []weft.OpenInterrupt `json:"interrupts"`
+	// Ended means that the last run came to its end, so whatever is Pending is optional.
+	Ended bool `json:"ended"`
+}
+
+// pending is a task that is still to finish, at any depth.
+type pending struct {
+	Node  string `json:"node"`
+	Error string `json:"error,omitempty"`
+	Asks  bool   `json:"asks,omitempty"`
+}
+
+// moment is a checkpoint as the timeline shows it: by how it differs from its
+// parent, so that a page of a long thread is as small as one of a short thread.
+type moment struct {
+	ID     string    `json:"checkpoint_id"`
+	Parent string    `json:"parent_id,omitempty"`
+	Step   int       `json:"step"`
+	Source string    `json:"source"`
+	RunID  string    `json:"run_id"`
+	Time   time.Time `json:"created_at"`
+	// Ran names the tasks of the step that ended here, and Next those to come.
+	Ran     []string `json:"ran"`
+	Next    []string `json:"next"`
+	Changes []change `json:"changes"`
+}
+
+// change is what became of one field. A list has Added and Removed, and any other
+// value Before and After.
+type change struct {
+	Field   string `json:"field"`
+	Before  any    `json:"before"`
+	After   any    `json:"after"`
+	Added   *items `json:"added,omitempty"`
+	Removed *items `json:"removed,omitempty"`
+}
+
+// items is a count of a list's items, and the last of them.
+type items struct {
+	Count int   `json:"count"`
+	Last  []any `json:"last"`
+}
+
+func (q *request) getTimeline() (any, error) {
+	t, err := q.Thread(q.Ctx, q.Path("thread_id"))
+	page, err2 := q.QueryPaging()
+	if err = cmp.Or(err, q.MayInspect(), err2); err != nil {
+		return nil, err
+	}
+	out := &timeline{Graph: t.Graph(), Checkpoints: []moment{}, Pending: []pending{}, Interrupts: []weft.OpenInterrupt{}}
+	head, err := q.State(q.Ctx, t, "")
+	if err != nil {
+		return nil, err
+	}
+	out.addPending(head.Tasks, "")
+	out.Head, out.Interrupts, out.Ended = head.ID, append(out.Interrupts, head.Interrupts...), t.Status == store.Idle
+	history, err := q.History(q.Ctx, t, weft.HistoryOptions{Before: q.Query("before"), Limit: page.Limit + 1})
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]*weft.Snapshot[weft.Map]{"": {}}
+	for _, s := range history {
+		known[s.ID] = s
+	}
+	for _, s := range history[:min(len(history), page.Limit)] {
+		if known[s.Parent] == nil {
+			if known[s.Parent], err = q.State(q.Ctx, t, s.Parent); err != nil {
+				return nil, err
+			}
+		}
+		m := moment{s.ID, s.Parent, s.Step, string(s.Source), s.RunID, s.Time.UTC(), []string{}, s.Next, changes(known[s.Parent].Values, s.Values)}
+		if s.Source == weft.SourceLoop {
+			m.Ran = append(m.Ran, known[s.Parent].Next...)
+		}
+		out.Checkpoints = append(out.Checkpoints, m)
+	}
+	out.More = len(history) > page.Limit
+	return out, nil
+}
+
+func (t *timeline) addPending(tasks []weft.Task, prefix string) {
+	for _, task := range tasks {
+		if task.Done {
+			continue
+		}
+		t.Pending = append(t.Pending, pending{prefix + task.Node, task.Error, len(task.Interrupts) > 0})
+		if task.Subgraph != nil {
+			t.addPending(task.Subgraph.Tasks, prefix+task.Node+picture.Separator)
+		}
+	}
+}
+
+func changes(before, after weft.Map) []change {
+	list, fields := []change{}, weft.Map{}
+	maps.Copy(fields, before)
+	maps.Copy(fields, after)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		old, now := reflect.ValueOf(before[name]), reflect.ValueOf(after[name])
+		c := change{Field: name}
+		switch {
+		case isList(now) && (isList(old) || !old.IsValid()):
+			if c.Removed, c.Added = difference(old, now); c.Removed.Count+c.Added.Count == 0 {
+				continue
+			}
+		case reflect.DeepEqual(before[name], after[name]) || before == nil && now.IsValid() && now.IsZero():
+			continue
+		default:
+			c.Before, c.After = langchain.Value(before[name]), langchain.Value(after[name])
+		}
+		list = append(list, c)
+	}
+	return list
+}
+
+// isList is false for bytes, which are one string in JSON.
+func isList(v reflect.Value) bool {
+	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8
+}
+
+// difference returns what two lists have between their common start and end.
+func difference(old, now reflect.Value) (removed, added *items) {
+	first, oldEnd, nowEnd := 0, 0, now.Len()
+	if old.IsValid() {
+		oldEnd = old.Len()
+	}
+	same := func(i, j int) bool {
+		return reflect.DeepEqual(old.Index(i).Addr().Interface(), now.Index(j).Addr().Interface())
+	}
+	for first < min(oldEnd, nowEnd) && same(first, first) {
+		first++
+	}
+	for first < min(oldEnd, nowEnd) && same(oldEnd-1, nowEnd-1) {
+		oldEnd, nowEnd = oldEnd-1, nowEnd-1
+	}
+	return itemsOf(old, first, oldEnd), itemsOf(now, first, nowEnd)
+}
+
+func itemsOf(list reflect.Value, from, to int) *items {
+	out := &items{Count: to - from, Last: []any{}}
+	for i := max(from, to-maxShownItems); i < to; i++ {
+		out.Last = append(out.Last, langchain.Value(list.Index(i).Interface()))
+	}
+	return out
+}

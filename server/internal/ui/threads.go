@@ -1,0 +1,92 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weft/weft/server/internal/conversation"
+	"github.com/weft/weft/server/internal/httpx"
+	"github.com/weft/weft/server/internal/markdown"
+	"github.com/weft/weft/server/internal/runs"
+	"github.com/weft/weft/store"
+)
+
+// threadLine is a thread without its state.
+type threadLine struct {
+	ID      string       `json:"id"`
+	Title   string       `json:"title"`
+	Agent   string       `json:"agent"`
+	Graph   string       `json:"graph"`
+	Status  store.Status `json:"status"`
+	Updated time.Time    `json:"updated_at"`
+}
+
+func (q *request) lineOf(t *runs.Thread) threadLine {
+	return threadLine{t.Key.ID, q.Title(q.Ctx, t), t.Assistant(), t.Graph(), t.Status, t.Updated}
+}
+
+func (q *request) listChats() (any, error) {
+	page, err := q.QueryPaging()
+	if err != nil {
+		return nil, err
+	}
+	words, most := strings.Fields(strings.ToLower(q.Query("search"))), page.Offset+page.Limit+1
+	query := runs.ThreadQuery{SortBy: "updated"}
+	if len(words) == 0 {
+		query.Limit = most
+	}
+	candidates, err := q.Runs.FindThreads(q.Ctx, q.User.Owner, query)
+	var found []*runs.Thread
+	for _, t := range candidates {
+		if len(found) < most && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(q.Title(q.Ctx, t)), word) }) {
+			found = append(found, t)
+		}
+	}
+	lines := []threadLine{}
+	for _, t := range httpx.Cut(q.Request, page, found) {
+		lines = append(lines, q.lineOf(t))
+	}
+	return lines, err
+}
+
+type titleBody struct {
+	Title string `json:"title,omitempty" jsonschema:"by default the first message"`
+}
+
+func (q *request) renameChat() (any, error) {
+	var b titleBody
+	if err := q.Decode(&b); err != nil {
+		return nil, err
+	}
+	t, err := q.Rename(q.Ctx, q.Path("thread_id"), b.Title)
+	if err != nil {
+		return nil, err
+	}
+	return q.lineOf(t), nil
+}
+
+func (q *request) getTurns() (any, error) {
+	paging, err1 := q.QueryPaging()
+	t, err := q.Thread(q.Ctx, q.Path("thread_id"))
+	if err = cmp.Or(err, err1); err != nil {
+		return nil, err
+	}
+	page, err := q.Turns(q.Ctx, t, q.Query("at"), paging.Limit)
+	for _, turn := range page.Turns {
+		for _, item := range turn.Items {
+			render(item)
+		}
+	}
+	return struct {
+		conversation.Page
+		Thread threadLine `json:"thread"`
+	}{page, q.lineOf(t)}, err
+}
+
+func render(item *conversation.Item) {
+	if item.Kind == conversation.Reply {
+		item.Blocks = markdown.Parse(item.Text)
+	}
+}

@@ -1,0 +1,113 @@
+package weft_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/store"
+)
+
+type ledger struct {
+	Orders []string `json:"orders"`
+	Draft  string   `json:"draft"`
+}
+
+var (
+	ledgerOrders = weft.List(func(s *ledger) *[]string { return &s.Orders })
+	ledgerDraft  = weft.Value(func(s *ledger) *string { return &s.Draft })
+)
+
+// ledgerApp returns a new App, with nothing cached. Each turn leaves much in the log
+// and little in the state, and a subgraph asks about an order that starts with "?".
+func ledgerApp(paid *int) *weft.App[ledger] {
+	inner := weft.New(ledgerOrders, ledgerDraft)
+	inner.Node("pay", func(ctx context.Context, s ledger) (*weft.Command, error) {
+		_, err := weft.Record(ctx, "pay", nil, func(context.Context) (string, error) {
+			*paid++
+			return strings.Repeat(fmt.Sprint(*paid, " "), 12_000), nil
+		})
+		if err == nil && strings.HasPrefix(s.Draft, "?") {
+			_, err = weft.Interrupt[bool](ctx, s.Draft)
+		}
+		return weft.Update(ledgerOrders.Append(s.Draft)), err
+	})
+	inner.Edge(weft.Start, "pay")
+	g := weft.New(ledgerOrders, ledgerDraft)
+	g.Subgraph("desk", expect.Must(inner.Compile()))
+	g.Node("file", func(context.Context, ledger) (*weft.Command, error) { return nil, nil })
+	g.Edge(weft.Start, "desk")
+	g.Edge("desk", "file")
+	return expect.Must(g.Compile())
+}
+
+// counting counts the bytes that are read.
+type counting struct {
+	store.Store
+	bytes int
+}
+
+func (c *counting) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
+	thread, rows, err := c.Store.Read(ctx, key, since)
+	for _, row := range rows {
+		c.bytes += len(row)
+	}
+	return thread, rows, err
+}
+
+func TestAReaderStartsNearTheHead(t *testing.T) {
+	ctx, db, key := t.Context(), &counting{Store: store.NewMemory()}, weft.Key{ID: "t"}
+	thread := ledgerApp(new(int)).Thread(db, key)
+	for i := range 100 {
+		expect.Must(thread.Invoke(ctx, weft.Update(ledgerDraft.Set(fmt.Sprint(i))), &weft.RunOptions{RunID: fmt.Sprint(i)}))
+	}
+	thread, db.bytes = ledgerApp(new(int)).Thread(db, key), 0
+	expect.Equal(t, len(expect.Must(thread.State(ctx)).Values.Orders), 100)
+	head := db.bytes
+	_, err := thread.Invoke(ctx, weft.Update(), &weft.RunOptions{RunID: "3"})
+	expect.Has(t, err, "is over")
+	expect.Equal(t, len(expect.Must(thread.History(ctx, &weft.HistoryOptions{Limit: 1000}))), 400)
+	if head > db.bytes/10 {
+		t.Errorf("the newest state took %d bytes, and the history %d", head, db.bytes-head)
+	}
+}
+
+func TestAThreadReadsTheSameFromItsSnapshotAsFromItsStart(t *testing.T) {
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		ctx, db, key, paid := t.Context(), store.NewMemory(), weft.Key{ID: "t"}, 0
+		open := func() *weft.Thread[ledger] { return ledgerApp(&paid).Thread(db, key) }
+		thread, ended := open(), []string{}
+		for step := range 40 {
+			input, opts := weft.Update(ledgerDraft.Set(fmt.Sprint([]string{"", "?"}[random.IntN(2)], step))), new(weft.RunOptions)
+			before, due := expect.Must(thread.State(ctx)), paid+1
+			switch choice := random.IntN(8); {
+			case choice < 4 && len(before.Interrupts) > 0:
+				input, due = weft.Resume(true), paid
+			case choice == 4 && len(ended) > 0:
+				opts.From = ended[random.IntN(len(ended))]
+			case choice == 5 && len(before.Next) == 0 && step > 0:
+				expect.Must(thread.UpdateState(ctx, weft.Update(ledgerOrders.Append("edit")), nil))
+			}
+			if random.IntN(2) == 0 {
+				thread = open()
+			}
+			result := expect.Must(thread.Invoke(ctx, input, opts))
+			ended = append(ended, result.CheckpointID)
+			expect.Equal(t, paid, due)
+
+			whole := open()
+			expect.Must(whole.History(ctx, nil))
+			for _, id := range []string{"", ended[random.IntN(len(ended))], result.CheckpointID} {
+				if got, want := expect.Must(open().StateAt(ctx, id)), expect.Must(whole.StateAt(ctx, id)); !reflect.DeepEqual(got, want) {
+					t.Fatalf("seed %d, step %d, at %q:\n got %+v\nwant %+v", seed, step, id, got, want)
+				}
+			}
+		}
+	}
+}
