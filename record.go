@@ -14,7 +14,6 @@ import (
 	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/playback"
 	"github.com/weft/weft/store"
 )
 
@@ -28,7 +27,7 @@ import (
 // JSON, the first time too. Outside a node, Record just calls fn. A replay takes
 // the result from its recording, and never calls fn.
 func Record[T any](ctx context.Context, name string, input any, fn func(context.Context) (T, error)) (T, error) {
-	if p := playback.From(ctx); p != nil {
+	if p := engine.PlayerOf(ctx); p != nil {
 		fn = played[T](p, name)
 	}
 	return record(ctx, name, input, fn)
@@ -352,19 +351,19 @@ func RecordLogic[T any](ctx context.Context, name string, input any, fn func(con
 // it for a date in a prompt or for a deadline. A time that goes into the state
 // must come back exactly, so take that in a [Record].
 func Now(ctx context.Context) time.Time {
-	if p := playback.From(ctx); p != nil {
+	if p := engine.PlayerOf(ctx); p != nil {
 		return p.Now()
 	}
 	return time.Now()
 }
 
 // played returns the function that stands in for a Record's in a replay.
-func played[T any](p playback.Player, name string) func(context.Context) (T, error) {
+func played[T any](p engine.Player, name string) func(context.Context) (T, error) {
 	return func(ctx context.Context) (none T, err error) {
-		call := playback.Call{Name: name}
+		call := engine.Call{Name: name}
 		if sc := callScopeOf(ctx); sc != nil {
 			c, t := sc.call, sc.attempt.task
-			call = playback.Call{Log: t.frame.run.log, Task: t.progress, Key: c.key, Name: name, Head: c.head, Items: c.items}
+			call = engine.Call{Log: t.frame.run.log, Task: t.progress, Key: c.key, Name: name, Head: c.head, Items: c.items}
 		}
 		raw, err := p.Play(ctx, call)
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/weft/weft/internal/textsearch"
+	"github.com/weft/weft/internal/text/textsearch"
 	"github.com/weft/weft/store"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/lang"
+	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
 )
 

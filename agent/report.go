@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weft/weft/internal/lang"
+	"github.com/weft/weft/internal/text/lang"
 )
 
 // report puts a plan's results together as Markdown, in plan order.

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/weft/weft/cli/internal/config"
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 	"github.com/weft/weft/server/auth"
 )
 

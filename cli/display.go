@@ -9,7 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"

@@ -49,7 +49,7 @@ type checkup struct {
 	Detail string `json:"detail"`
 }
 
-func (c *checkup) settle(err error, ifFailed string) {
+func (c *checkup) record(err error, ifFailed string) {
 	if c.Status = works; err != nil {
 		c.Status, c.Detail = ifFailed, err.Error()
 	}
@@ -109,18 +109,18 @@ func (p *program) examine(ctx context.Context, offline bool) []*checkup {
 		report = append(report, c)
 		switch {
 		case found.Name == "run_python" && found.Kind == "tool":
-			c.settle(found.Err, impaired)
+			c.record(found.Err, impaired)
 			c.Detail = "sandbox: " + c.Detail
 		case found.Err != nil || found.Kind == "mcp" || found.Kind == "prices" ||
 			found.Kind == "tool" && slices.Contains([]string{"calculator", "search_docs", "sql_query", "remember", "recall"}, found.Name):
-			c.settle(found.Err, broken)
+			c.record(found.Err, broken)
 		case found.Kind == "model" && strings.HasPrefix(found.Detail, "demo:"):
 			c.Status, c.Detail = impaired, "rule-based, and no language model; set one of the providers' keys below, or name a model with --model"
 		case offline:
 		case found.Kind == "model":
-			probes.Go(func() { c.settle(tryModel(ctx, rt, found.Name), broken) })
+			probes.Go(func() { c.record(tryModel(ctx, rt, found.Name), broken) })
 		case found.Kind == "tool" && found.Name == "web_search":
-			probes.Go(func() { c.settle(trySearch(ctx, file), impaired) })
+			probes.Go(func() { c.record(trySearch(ctx, file), impaired) })
 		}
 	}
 	return append(report, checkProviders(file.Getenv)...)
@@ -130,14 +130,14 @@ func (p *program) checkDatabase(ctx context.Context) *checkup {
 	c := &checkup{Kind: "database", Name: "threads"}
 	name, err := p.databaseName()
 	if err != nil {
-		c.settle(err, broken)
+		c.record(err, broken)
 		return c
 	}
 	if scheme, _, isURL := strings.Cut(name, "://"); isURL { // the rest may hold a password
 		c.Detail = scheme
 	} else if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		c.Detail = name + " will be created by the first run"
-		c.settle(canCreateIn(filepath.Dir(name)), broken)
+		c.record(canCreateIn(filepath.Dir(name)), broken)
 		return c
 	} else {
 		c.Detail = name
@@ -146,7 +146,7 @@ func (p *program) checkDatabase(ctx context.Context) *checkup {
 	if err == nil {
 		_, err = db.Threads(ctx, p.flags.user, store.ThreadQuery{Limit: 1})
 	}
-	c.settle(err, broken)
+	c.record(err, broken)
 	return c
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/archive"
+	"github.com/weft/weft/internal/recording/archive"
 )
 
 func (p *program) exportCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/archive"
+	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/journal"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cli/internal/importer"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 func (p *program) importLangGraphCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 )
 
 // maxInput bounds a message or a JSON value, in bytes.

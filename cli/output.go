@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weft/weft/cli/internal/cells"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 // notef writes a line to stderr, with control characters escaped.

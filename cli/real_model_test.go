@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/cli"
-	"github.com/weft/weft/internal/lang"
+	"github.com/weft/weft/internal/text/lang"
 )
 
 // trial is a question for a real model, written by a model. The turn must show

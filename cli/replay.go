@@ -11,7 +11,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/cli/internal/config"
-	"github.com/weft/weft/internal/replay"
+	"github.com/weft/weft/internal/recording/replay"
 	"github.com/weft/weft/store"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/trace"
+	"github.com/weft/weft/internal/recording/trace"
 )
 
 func (p *program) traceCommand() *cobra.Command {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/trace"
+	"github.com/weft/weft/internal/recording/trace"
 	"github.com/weft/weft/store"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
 	"github.com/weft/weft/llm/internal/jsonfind"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/engine"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm/internal/markup"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/engine"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
 	"github.com/weft/weft/llm"

@@ -10,7 +10,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/replay"
+	"github.com/weft/weft/internal/recording/replay"
 	"github.com/weft/weft/store"
 )
 

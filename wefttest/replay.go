@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/archive"
-	"github.com/weft/weft/internal/replay"
+	"github.com/weft/weft/internal/recording/archive"
+	"github.com/weft/weft/internal/recording/replay"
 )
 
 // Replay runs app against a file from `weft threads export`, and fails the test

@@ -3,7 +3,7 @@ package provider
 import (
 	"fmt"
 
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 	"github.com/weft/weft/llm/internal/catalog"
 )
 

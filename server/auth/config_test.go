@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/internal/oidctest"
+	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server/auth"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/internal/oidctest"
+	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server/auth"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft/weft/internal/textfile"
-	"github.com/weft/weft/internal/textsearch"
+	"github.com/weft/weft/internal/text/textfile"
+	"github.com/weft/weft/internal/text/textsearch"
 	"github.com/weft/weft/tool/search"
 )
 
@@ -149,11 +149,11 @@ func (idx *index) current(fsys fs.FS, now listing) bool {
 		return false
 	}
 	for f, hash := range idx.fresh {
-		settled := !isFresh(f)
+		stable := !isFresh(f)
 		if data, err := read(fsys, f.path); err != nil || sha256.Sum256(data) != hash {
 			return false
 		}
-		if settled {
+		if stable {
 			delete(idx.fresh, f)
 		}
 	}

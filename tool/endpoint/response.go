@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 	"github.com/weft/weft/tool"
 )
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 )
 
 // markupLabel looks further than the library, which reads 1 KiB and no XML declaration.

@@ -14,7 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/netguard"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/internal/prose"

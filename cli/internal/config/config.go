@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/cli/internal/config/internal/strictyaml"
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 )
 
 // FileName is the file that is read when none is named.

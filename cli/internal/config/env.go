@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weft/weft/internal/textfile"
+	"github.com/weft/weft/internal/text/textfile"
 )
 
 // Env is an environment with a .env file laid under it.

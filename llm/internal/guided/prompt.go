@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/lang"
+	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 )

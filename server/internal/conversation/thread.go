@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/server/internal/runs"

@@ -3,9 +3,9 @@ package studio
 import (
 	"net/http"
 
-	"github.com/weft/weft/internal/archive"
+	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/trace"
+	"github.com/weft/weft/internal/recording/trace"
 	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/server/internal/refusal"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/oidctest"
+	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server"
 	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/web/browsertest"

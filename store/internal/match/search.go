@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/textsearch"
+	"github.com/weft/weft/internal/text/textsearch"
 )
 
 // Query is a valid store.ItemQuery without its Prefix.

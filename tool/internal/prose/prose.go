@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 // The most characters of a result's title and URL.

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/database"
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/store"
 )
 

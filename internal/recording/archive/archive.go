@@ -13,7 +13,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store"

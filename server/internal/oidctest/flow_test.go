@@ -12,7 +12,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
-	"github.com/weft/weft/internal/oidctest"
+	"github.com/weft/weft/server/internal/oidctest"
 )
 
 const (

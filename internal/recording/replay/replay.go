@@ -17,9 +17,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
-	"github.com/weft/weft/internal/playback"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )
@@ -182,7 +182,7 @@ func (r *replayer) play(ctx context.Context, app weft.Compiled, s *journal.Segme
 	recorded := read(r.recording, s.Entries)
 	p := newPlayer(recorded, r.ids)
 	known := len(r.today.Entries)
-	refusal := r.start(playback.With(ctx, p), app.Untyped().Thread(r.store, r.recording.Thread.Key), s)
+	refusal := r.start(engine.WithPlayer(ctx, p), app.Untyped().Thread(r.store, r.recording.Thread.Key), s)
 	if err := ctx.Err(); err != nil {
 		return 0, nil, err
 	}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/playback"
-	"github.com/weft/weft/internal/trace"
+	"github.com/weft/weft/internal/recording/trace"
 	"github.com/weft/weft/llm"
 )
 
@@ -52,7 +52,7 @@ func (p *player) Now() time.Time {
 	return time.UnixMilli(p.now)
 }
 
-func (p *player) Play(ctx context.Context, asked playback.Call) (json.RawMessage, error) {
+func (p *player) Play(ctx context.Context, asked engine.Call) (json.RawMessage, error) {
 	c := p.take(asked)
 	if c == nil {
 		return nil, fmt.Errorf("replay: the recording lacks this call of %s, so it was not made", asked.Name)
@@ -85,7 +85,7 @@ func askAgain(ctx context.Context, questions []journal.Interrupt) error {
 }
 
 // take returns the recording's next execution of a call, or nil.
-func (p *player) take(asked playback.Call) *call {
+func (p *player) take(asked engine.Call) *call {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	task, ok := p.place(asked)
@@ -114,7 +114,7 @@ func (p *player) take(asked playback.Call) *call {
 }
 
 // place returns the place of a call's task, unless that is not of the replay.
-func (p *player) place(asked playback.Call) (string, bool) {
+func (p *player) place(asked engine.Call) (string, bool) {
 	if asked.Task == nil {
 		return "", false
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 func TestNoCutBreaksACharacterOrRunsLong(t *testing.T) {

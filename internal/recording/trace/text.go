@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 // excerptBytes is how much of an error, an argument or a question a line shows.

@@ -3,7 +3,7 @@ package lang_test
 import (
 	"testing"
 
-	"github.com/weft/weft/internal/lang"
+	"github.com/weft/weft/internal/text/lang"
 )
 
 func TestTheLanguageIsTheRequestsUnlessItIsFixed(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/excerpt"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
 )
 

@@ -1,6 +1,4 @@
-// Package playback is the hook through which a replay answers the engine's
-// recorded calls. It travels in a run's context.
-package playback
+package engine
 
 import (
 	"context"
@@ -10,7 +8,8 @@ import (
 	"github.com/weft/weft/internal/journal"
 )
 
-// Player stands in for the outside world. It is safe for concurrent use.
+// Player stands in for the outside world in a replay: it answers the engine's
+// recorded calls. It travels in a run's context, and is safe for concurrent use.
 type Player interface {
 	// Play returns the result of a call, in place of the call's function. ctx
 	// is the one that the function would have got.
@@ -32,13 +31,13 @@ type Call struct {
 
 type playerKey struct{}
 
-// With returns a context under which p answers every recorded call.
-func With(ctx context.Context, p Player) context.Context {
+// WithPlayer returns a context under which p answers every recorded call.
+func WithPlayer(ctx context.Context, p Player) context.Context {
 	return context.WithValue(ctx, playerKey{}, p)
 }
 
-// From returns the player of ctx, or nil.
-func From(ctx context.Context) Player {
+// PlayerOf returns the player of ctx, or nil.
+func PlayerOf(ctx context.Context) Player {
 	p, _ := ctx.Value(playerKey{}).(Player)
 	return p
 }
