@@ -109,7 +109,8 @@ func (call *ToolRequest) unasked(ctx context.Context, stage Stage, asked []strin
 		applies := r.Tool == call.Name && (stage == StageConfirm && r.Confirm || stage == StageReview && r.Review) &&
 			!slices.Contains(asked, r.Role) && !slices.ContainsFunc(due, func(d Rule) bool { return d.Role == r.Role })
 		if applies && r.When != nil {
-			if applies, err = r.When(ctx, argumentsOf(call)); err != nil {
+			applies, err = r.When(ctx, argumentsOf(call))
+			if err != nil {
 				return nil, fmt.Errorf("agent: deciding whether %s needs approval: %w", call.Name, err)
 			}
 		}

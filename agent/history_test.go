@@ -91,7 +91,8 @@ func TestTheStrictProviderAcceptsTheRequestAfterAnyHistoryCutCancelOrRejection(t
 			ctx, cancel := context.WithCancel(t.Context())
 			left := d.roll(60)
 			_, err := thread.Invoke(ctx, input, &weft.RunOptions{Check: true, Observe: func(weft.Event[weft.Map]) {
-				if left--; left == 0 {
+				left--
+				if left == 0 {
 					cancel()
 					cancels++
 				}

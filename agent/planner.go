@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
 )

@@ -102,7 +102,8 @@ func TestTheCutNeverPartsACallFromItsResults(t *testing.T) {
 func TestOneLongTurnIsSummarizedWithItsRequest(t *testing.T) {
 	n, summarizer := 0, always(say("S"))
 	model := llmtest.Func(func(context.Context, *llm.Request) llmtest.Reply {
-		if n++; n > 40 {
+		n++
+		if n > 40 {
 			return say("done")
 		}
 		return call("search", fmt.Sprintf(`{"q":"%d"}`, n))

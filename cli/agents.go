@@ -112,8 +112,10 @@ func (c *conversation) loadAgent(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if c.file, o.Config = file, file.Path; o.Config != "" {
-		if o.Config, err = filepath.Abs(o.Config); err != nil {
+	c.file, o.Config = file, file.Path
+	if o.Config != "" {
+		o.Config, err = filepath.Abs(o.Config)
+		if err != nil {
 			return err
 		}
 	}

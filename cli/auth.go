@@ -46,7 +46,8 @@ func (p *program) authConfig(s config.Auth) (cfg auth.Config, err error) {
 	for _, key := range s.APIKeys {
 		cfg.APIKeys = append(cfg.APIKeys, auth.APIKey(key))
 	}
-	if cfg.JWTPublicKey, err = publicKeyText(s.JWTPublicKey); err != nil {
+	cfg.JWTPublicKey, err = publicKeyText(s.JWTPublicKey)
+	if err != nil {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			err = failure.Err // the "path" may be a secret in the wrong setting
 		}

@@ -70,7 +70,8 @@ func (c *chat) loop(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if c.open = state.Interrupts; len(c.open) == 0 && len(state.Tasks) > 0 {
+		c.open = state.Interrupts
+		if len(c.open) == 0 && len(state.Tasks) > 0 {
 			c.notef("The last turn is unfinished: /resume continues it, and a message takes its place.")
 		}
 	}
@@ -148,7 +149,8 @@ func (c *chat) turn(ctx context.Context, input *weft.Command) error {
 	if stored, err := c.db.Thread(ctx, c.key(c.id)); err == nil {
 		c.stored = stored
 	}
-	switch c.open = nil; {
+	c.open = nil
+	switch {
 	case refused:
 		c.report(err)
 		state, err := c.state(ctx)
@@ -159,13 +161,15 @@ func (c *chat) turn(ctx context.Context, input *weft.Command) error {
 	case stopped:
 		c.notef("Stopped. /resume continues the turn, and a message takes its place.")
 	case err != nil:
-		if c.report(err); failed.resumable {
+		c.report(err)
+		if failed.resumable {
 			c.notef("/resume tries again.")
 		}
 	case len(result.Interrupts) > 0:
 		c.open = result.Interrupts
 	default:
-		if c.noteUsage(result.Usage); len(result.Next) > 0 {
+		c.noteUsage(result.Usage)
+		if len(result.Next) > 0 {
 			c.notef("The turn is unfinished: /resume goes on with %s.", strings.Join(result.Next, ", "))
 		}
 	}
@@ -218,7 +222,8 @@ func (c *chat) decide(ctx context.Context, request agent.ApprovalRequest) (agent
 			return agent.Decisions{}, errLeave
 		}
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch rest = strings.TrimSpace(rest); strings.ToLower(word) {
+		rest = strings.TrimSpace(rest)
+		switch strings.ToLower(word) {
 		case "y", "yes", "a", "approve", "是":
 			if rest == "" { // "yes but only in Berlin" is no approval of the call as it is
 				return agent.Approve(), nil
@@ -227,12 +232,14 @@ func (c *chat) decide(ctx context.Context, request agent.ApprovalRequest) (agent
 			return agent.Reject(rest), nil
 		case "e", "edit":
 			if rest == "" {
-				if rest, err = c.console.read(ctx, "edit> ", string(request.Actions[0].Args)); err != nil {
+				rest, err = c.console.read(ctx, "edit> ", string(request.Actions[0].Args))
+				if err != nil {
 					return agent.Decisions{}, err
 				}
 			}
 			var args json.RawMessage
-			if err = json.Unmarshal([]byte(rest), &args); err == nil {
+			err = json.Unmarshal([]byte(rest), &args)
+			if err == nil {
 				return agent.Edit(args), nil
 			}
 			c.notef("That is not JSON: %v", err)

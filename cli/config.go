@@ -34,7 +34,8 @@ func (p *program) export(env *config.Env) error {
 // environment returns the environment with .env, whatever is wrong in weft.yaml.
 func (p *program) environment() (_ *config.Env, err error) {
 	if p.env == nil {
-		if p.env, err = config.LoadEnv(p.flags.config, p.getenv); err == nil {
+		p.env, err = config.LoadEnv(p.flags.config, p.getenv)
+		if err == nil {
 			err = p.export(p.env)
 		}
 	}

@@ -29,7 +29,8 @@ func (p *program) dbCopyCommand() *cobra.Command {
 			ctx := cmd.Context()
 			for i, name := range args {
 				var err error
-				if args[i], err = p.locate(name, ""); err != nil {
+				args[i], err = p.locate(name, "")
+				if err != nil {
 					return err
 				}
 			}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
 )
@@ -114,7 +114,8 @@ func (d *display) chunk(task string, c llm.Chunk) {
 // lines, each with the agent's name, as several may be at work.
 func (d *display) noteLines(r *reply, end int) {
 	for line := range strings.Lines(r.text.String()[r.shown:end]) {
-		if line = strings.TrimRightFunc(line, unicode.IsSpace); line != "" {
+		line = strings.TrimRightFunc(line, unicode.IsSpace)
+		if line != "" {
 			d.progressf("  %s | %s", r.agent, line)
 		}
 	}
@@ -132,7 +133,8 @@ func (d *display) stream() {
 			d.separate()
 		}
 		d.write(text[r.shown:])
-		if r.shown = len(text); !r.ended {
+		r.shown = len(text)
+		if !r.ended {
 			break
 		}
 		d.endLine()
@@ -148,7 +150,8 @@ func (d *display) stream() {
 // endReplies shows the rest of the replies that are over.
 func (d *display) endReplies(over func(*reply) bool) {
 	for _, r := range d.replies {
-		if r.ended = r.ended || over(r); r.ended && r.aside {
+		r.ended = r.ended || over(r)
+		if r.ended && r.aside {
 			d.noteLines(r, r.text.Len())
 		}
 	}

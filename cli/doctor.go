@@ -50,7 +50,8 @@ type checkup struct {
 }
 
 func (c *checkup) record(err error, ifFailed string) {
-	if c.Status = works; err != nil {
+	c.Status = works
+	if err != nil {
 		c.Status, c.Detail = ifFailed, err.Error()
 	}
 }

@@ -15,7 +15,8 @@ type names []string
 
 func (n *names) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			return errors.New("it is empty; give it a value, or leave it out")
 		}
 		*n = append(*n, name)

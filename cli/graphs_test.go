@@ -116,7 +116,8 @@ func TestConfirmGuardsAProgramsOwnTool(t *testing.T) {
 	m.weft("run", "go", "--confirm", "pay").exits(2, "cli.Config.Tools")
 	m.cfg.Tools = []*tool.Tool{pay}
 	m.weft("run", "go", "--confirm", "pay", "--thread", "t").exits(3)
-	if m.weft("resume", "t", "--approve").exits(0).prints("Paid.\n"); paid != 1 {
+	m.weft("resume", "t", "--approve").exits(0).prints("Paid.\n")
+	if paid != 1 {
 		t.Errorf("paid %d times", paid)
 	}
 }

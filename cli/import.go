@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/recording/archive"
 )
 
 func (p *program) importCommand() *cobra.Command {

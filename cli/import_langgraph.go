@@ -29,8 +29,10 @@ func (p *program) importLangGraphCommand() *cobra.Command {
 			if user := cmd.Flags().Changed("user"); user && opts.OwnerKey+owners != "" || opts.OwnerKey != "" && owners != "" {
 				return usagef("--user, --owner-key and --owners each say who owns the threads; give only one")
 			}
-			if opts.Owner = p.flags.user; owners != "" {
-				if opts.Owners, err = readOwners(owners); err != nil {
+			opts.Owner = p.flags.user
+			if owners != "" {
+				opts.Owners, err = readOwners(owners)
+				if err != nil {
 					return err
 				}
 			}

@@ -77,7 +77,8 @@ func (p *program) readJSON(ctx context.Context, flag, text string) (_ json.RawMe
 	switch {
 	case fromFile:
 		var f *os.File
-		if f, err = os.Open(source); err != nil {
+		f, err = os.Open(source)
+		if err != nil {
 			return nil, usagef("%s: %w", flag, err)
 		}
 		defer f.Close()

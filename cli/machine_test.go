@@ -189,7 +189,8 @@ func (o outcome) shows(texts ...string) outcome {
 	rest := o.stdout
 	for _, text := range texts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, text); !found {
+		_, rest, found = strings.Cut(rest, text)
+		if !found {
 			o.failf("stdout lacks %q, or has it too early", text)
 		}
 	}

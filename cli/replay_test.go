@@ -113,7 +113,8 @@ func TestReplayOfATeamNeedsNoProviderKeyOrDatabase(t *testing.T) {
 	d.shows(d.weft(1, "replay", "t.jsonl"), "run 1, step 3, node counter/model", `-  - content: "You count."`, `+  - content: "You reckon."`)
 	d.save("weft.yaml", strings.Replace(officeTeam, "[counter, scribe]", "[scribe]", 1))
 	var report struct{ Difference struct{ Node string } }
-	if d.decode(d.weft(1, "replay", "--json", "t.jsonl"), &report); report.Difference.Node != "supervisor" {
+	d.decode(d.weft(1, "replay", "--json", "t.jsonl"), &report)
+	if report.Difference.Node != "supervisor" {
 		t.Fatalf("the report is %+v", report)
 	}
 }

@@ -64,7 +64,8 @@ func (p *program) resumeCommand() *cobra.Command {
 		case response != nil && len(state.Interrupts) == 0:
 			return fmt.Errorf("the thread %q waits for no answer; to continue it, use: %s", id, p.hint("resume", id))
 		case response != nil:
-			if input, err = response.to(state.Interrupts); err != nil {
+			input, err = response.to(state.Interrupts)
+			if err != nil {
 				return err
 			}
 		case len(state.Tasks) == 0 && from == "":
@@ -115,7 +116,8 @@ func (r *response) to(open []weft.OpenInterrupt) (*weft.Command, error) {
 			_, ok := approvalOf(i)
 			return !ok
 		}
-		if open = slices.DeleteFunc(slices.Clone(open), isQuestion); len(open) == 0 || slices.ContainsFunc(chosen, isQuestion) {
+		open = slices.DeleteFunc(slices.Clone(open), isQuestion)
+		if len(open) == 0 || slices.ContainsFunc(chosen, isQuestion) {
 			return nil, errors.New("the thread still waits: it asks a question, not for an approval; use --answer JSON")
 		}
 	}
@@ -123,7 +125,8 @@ func (r *response) to(open []weft.OpenInterrupt) (*weft.Command, error) {
 		if input := answersByID(r.answer, open); input != nil {
 			return input, nil
 		}
-		if chosen = open; len(open) > 1 && (r.single || r.answer != nil) {
+		chosen = open
+		if len(open) > 1 && (r.single || r.answer != nil) {
 			return nil, fmt.Errorf("the thread still waits on %d interrupts; say which one is meant with --id: %s", len(open), interruptIDs(open))
 		}
 	}

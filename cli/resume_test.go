@@ -34,7 +34,8 @@ func TestAReviewedResultCanBeReplaced(t *testing.T) {
 	m := newMachine(t, newsreader())
 	m.weft("run", "--thread", "t", "--review", "web_search", "cats").exits(3, "https://news.example/1").prints("")
 	m.pipe(`{"result": "nothing new"}`, "resume", "t", "--edit", "-").exits(0).prints("Found: nothing new\n")
-	if m.wantCalls(2, 1); strings.Contains(m.lastAsked(), "news.example") {
+	m.wantCalls(2, 1)
+	if strings.Contains(m.lastAsked(), "news.example") {
 		t.Error("the model saw the result that was replaced")
 	}
 }
@@ -50,7 +51,8 @@ func TestSeveralRequestsAreAnsweredByIDOrAllAtOnce(t *testing.T) {
 	}
 	m.wantCalls(1, 0)
 	m.weft("resume", "t", "--approve").exits(0).prints("Done.\n")
-	if m.wantCalls(2, 2); strings.Contains(m.lastAsked(), "about b") {
+	m.wantCalls(2, 2)
+	if strings.Contains(m.lastAsked(), "about b") {
 		t.Error("the rejected call ran")
 	}
 }

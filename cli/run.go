@@ -25,7 +25,8 @@ func (p *program) runCommand() *cobra.Command {
 			if err != nil {
 				return nil, false, err
 			}
-			if input, err = weft.ParseUpdate(data); err != nil {
+			input, err = weft.ParseUpdate(data)
+			if err != nil {
 				return nil, false, usagef("--input: %w", err)
 			}
 			if len(args) == 0 {
@@ -50,7 +51,8 @@ func (p *program) runCommand() *cobra.Command {
 		if err := c.takesText(); hasText && err != nil {
 			return err
 		}
-		if threadID = c.id; c.stored.Status != "" && c.stored.Status != store.Idle {
+		threadID = c.id
+		if c.stored.Status != "" && c.stored.Status != store.Idle {
 			p.notef("The thread's last turn was unfinished; this one takes its place.")
 		}
 		return c.finish(ctx, input, from)

@@ -276,7 +276,8 @@ func TestAThreadKeepsItsAgentAndConfigInAnotherFolder(t *testing.T) {
 	delete(m.env, "OPENAI_API_KEY")
 	m.process("run", "--agent", "clerk", "--thread", "t", "news").exits(3)
 	m.weft("resume", "t", "--reject", "no").exits(0) // from this test's folder
-	if m.wantCalls(2, 0); !strings.Contains(m.lastAsked(), "You are the clerk.") {
+	m.wantCalls(2, 0)
+	if !strings.Contains(m.lastAsked(), "You are the clerk.") {
 		t.Errorf("the model got %q", m.lastAsked())
 	}
 	if err := os.Remove(path); err != nil {

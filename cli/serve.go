@@ -91,7 +91,8 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	if err := p.host(ctx, file, &cfg); err != nil {
 		return err
 	}
-	if cfg.Tracer, err = telemetry.FromEnv(file.Getenv, &telemetry.Options{Logger: cfg.Logger}); err != nil {
+	cfg.Tracer, err = telemetry.FromEnv(file.Getenv, &telemetry.Options{Logger: cfg.Logger})
+	if err != nil {
 		cfg.Logger.Warn("no traces are sent", "error", err)
 	}
 	defer cfg.Tracer.Shutdown(context.WithoutCancel(ctx))

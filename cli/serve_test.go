@@ -53,7 +53,8 @@ func (m *machine) serving(args ...string) *serving {
 	}
 	lines, said := bufio.NewScanner(stderr), ""
 	for s.url == "" && lines.Scan() {
-		if said += lines.Text() + "\n"; servingAt.MatchString(lines.Text()) {
+		said += lines.Text() + "\n"
+		if servingAt.MatchString(lines.Text()) {
 			s.url = servingAt.FindStringSubmatch(lines.Text())[1]
 		}
 	}
@@ -225,7 +226,8 @@ func TestAThousandWindowsChatThroughAKill(t *testing.T) {
 		for i, route := range []string{"/threads/" + session + "/runs", "/threads/" + session + "/runs", "/chat"} {
 			text := fmt.Sprint(user, "/", session, "/", i)
 			body := runJSON(text)
-			if want = append(want, text, "re "+text); route == "/chat" {
+			want = append(want, text, "re "+text)
+			if route == "/chat" {
 				body = chatJSON(session, text)
 			}
 			// Only what was not acknowledged is sent again.
@@ -233,7 +235,8 @@ func TestAThousandWindowsChatThroughAKill(t *testing.T) {
 			status, answer := s.send(user, "POST "+route, body, &turn, "Idempotency-Key", text)
 			if status == 0 && s == first {
 				cut.Add(1)
-				if <-restarted; second != nil {
+				<-restarted
+				if second != nil {
 					s = second
 					status, answer = s.send(user, "POST "+route, body, &turn, "Idempotency-Key", text)
 				}
@@ -242,7 +245,8 @@ func TestAThousandWindowsChatThroughAKill(t *testing.T) {
 				return fmt.Errorf("%s got %d %s", text, status, answer)
 			}
 		}
-		if <-restarted; second == nil {
+		<-restarted
+		if second == nil {
 			return nil
 		}
 		var thread struct {

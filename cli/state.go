@@ -62,7 +62,8 @@ func (p *program) readLoggedState(ctx context.Context, db store.Store, thread st
 	}
 	c := j.Root.Head
 	if at != "" || c == nil {
-		if c, err = p.findCheckpoint(j, at); err != nil {
+		c, err = p.findCheckpoint(j, at)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,8 @@ func (p *program) openTracer(getenv func(string) string) *telemetry.Tracer {
 		p.notef("%s: no traces are sent: %v", p.name, err)
 	}
 	p.onClose(func() error {
-		if tracer.Shutdown(context.Background()); log.Len() > 0 {
+		tracer.Shutdown(context.Background())
+		if log.Len() > 0 {
 			p.notef("%s", strings.TrimSpace(log.String()))
 		}
 		return nil

@@ -49,7 +49,8 @@ func TestARunFlushesItsTraceAndJoinsTheCallers(t *testing.T) {
 	sums := map[string]int64{}
 	for _, batch := range data.ResourceSpans {
 		for _, span := range batch.ScopeSpans[0].Spans {
-			if names = append(names, span.Name); fmt.Sprintf("%x", span.TraceId) != traceID {
+			names = append(names, span.Name)
+			if fmt.Sprintf("%x", span.TraceId) != traceID {
 				t.Errorf("%s is in the trace %x", span.Name, span.TraceId)
 			}
 			for _, a := range span.Attributes {

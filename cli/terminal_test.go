@@ -28,7 +28,8 @@ func (m *machine) onTerminal(args ...string) *screen {
 	m.env["TERM"] = "xterm"
 	s := &screen{t: m.t, cmd: m.command(args...)}
 	var err error
-	if s.tty, err = pty.StartWithSize(s.cmd, &pty.Winsize{Cols: 80, Rows: 24}); err != nil {
+	s.tty, err = pty.StartWithSize(s.cmd, &pty.Winsize{Cols: 80, Rows: 24})
+	if err != nil {
 		m.t.Fatal(err)
 	}
 	m.t.Cleanup(func() { s.tty.Close() })
@@ -44,7 +45,8 @@ func (s *screen) await(text string) string {
 			return before
 		}
 		n, err := s.tty.Read(buffer)
-		if s.unread += string(buffer[:n]); err != nil {
+		s.unread += string(buffer[:n])
+		if err != nil {
 			s.t.Fatalf("the terminal closed without %q, after %q", text, s.unread)
 		}
 	}
@@ -99,7 +101,8 @@ func TestChatEditsRendersAndSurvivesCtrlC(t *testing.T) {
 	s.atPrompt("\x04")
 	s.await("weft chat --thread t")
 	s.exits(0)
-	if m.wantCalls(4, 0); !strings.Contains(m.lastAsked(), "北京天气**\ntwo\nlines") {
+	m.wantCalls(4, 0)
+	if !strings.Contains(m.lastAsked(), "北京天气**\ntwo\nlines") {
 		t.Errorf("the model got %q", m.lastAsked())
 	}
 }

@@ -18,7 +18,8 @@ func (p *program) selectThreads(ctx context.Context, ids []string, all bool) (db
 	if all == (len(ids) > 0) {
 		return nil, nil, usagef("give either the ids of threads, or --all")
 	}
-	if db, err = p.existingStore(ctx); err != nil {
+	db, err = p.existingStore(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
 	if all {
@@ -92,7 +93,8 @@ func (p *program) pruneCommand() *cobra.Command {
 					continue
 				}
 				n, err := weft.Prune(cmd.Context(), db, t.Key, opts)
-				if dropped += n; err != nil {
+				dropped += n
+				if err != nil {
 					failures = append(failures, fmt.Errorf("thread %s: %w", t.Key.ID, err))
 				}
 			}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/langchain"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/store"
 )

@@ -71,7 +71,8 @@ func TestTokenPrintsOnlyAToken(t *testing.T) {
 					t.Fatalf("status %d, stderr %q", status, stderr)
 				}
 				now := float64(time.Now().Unix())
-				if c.want["iat"] = now; c.seconds > 0 {
+				c.want["iat"] = now
+				if c.seconds > 0 {
 					c.want["exp"] = now + c.seconds
 				}
 				token, err := jwt.ParseSigned(strings.TrimSuffix(stdout, "\n"), []jose.SignatureAlgorithm{jose.HS256})

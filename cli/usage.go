@@ -26,7 +26,8 @@ func (p *program) usageCommand() *cobra.Command {
 			}
 			owners := []string{p.flags.user}
 			if _, absent := db.(*store.Memory); !absent && !cmd.Flags().Changed("user") {
-				if owners, err = trace.Owners(cmd.Context(), db); err != nil {
+				owners, err = trace.Owners(cmd.Context(), db)
+				if err != nil {
 					return err
 				}
 			}

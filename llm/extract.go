@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm/internal/jsonfind"
 )
 
@@ -100,14 +100,17 @@ func newReader[T any](opts *ExtractOptions[T]) (r *reader[T], err error) {
 		if typ.Kind() == reflect.Pointer {
 			typ = typ.Elem()
 		}
-		if r.boxed = typ.Kind() != reflect.Struct && typ.Kind() != reflect.Map; r.boxed {
+		r.boxed = typ.Kind() != reflect.Struct && typ.Kind() != reflect.Map
+		if r.boxed {
 			typ = reflect.TypeFor[box[T]]()
 		}
-		if r.schema, err = schema.For(typ); err != nil {
+		r.schema, err = schema.For(typ)
+		if err != nil {
 			return nil, fmt.Errorf("llm: %v has no JSON Schema; give one in ExtractOptions: %w", typ, err)
 		}
 	}
-	if r.checker, err = schema.Compile(r.schema); err != nil {
+	r.checker, err = schema.Compile(r.schema)
+	if err != nil {
 		return nil, fmt.Errorf("llm: the schema to extract is not valid: %w", err)
 	}
 	return r, nil

@@ -60,7 +60,8 @@ func TestAChatStreamsAndIsAnswered(t *testing.T) {
 	var text, last string
 	for event := range strings.SplitSeq(strings.TrimSpace(live.chat("s", "one two three").is(200).body), "\n\n") {
 		var data string
-		if last, data, _ = strings.Cut(event, "\ndata: "); last == "event: token" {
+		last, data, _ = strings.Cut(event, "\ndata: ")
+		if last == "event: token" {
 			text += answer{t: t, body: data}.at("text")
 		}
 	}

@@ -145,7 +145,8 @@ func (g *gate) stream(owner string) (release func(), err error) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.open--
-		if g.streams[owner]--; g.streams[owner] == 0 {
+		g.streams[owner]--
+		if g.streams[owner] == 0 {
 			delete(g.streams, owner)
 		}
 	}, nil

@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/httpx"
+	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/store"
 )
 

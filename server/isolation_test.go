@@ -59,7 +59,8 @@ var spanID = regexp.MustCompile(`"children":\[\{[^{]*?"id":"([^"]+)"`)
 func (own ids) unknown() ids {
 	other := ids{}
 	for name, id := range own {
-		if other[name] = uuid.NewString(); len(id) == 32 {
+		other[name] = uuid.NewString()
+		if len(id) == 32 {
 			other[name] = strings.ReplaceAll(other[name], "-", "")
 		}
 	}
@@ -287,7 +288,8 @@ func TestAnotherOwnersIDsAreLikeUnknownOnes(t *testing.T) {
 							bob.ended(run)
 						}
 					}
-					if sent++; got[0].status >= 500 || got[0].status != got[1].status {
+					sent++
+					if got[0].status >= 500 || got[0].status != got[1].status {
 						got[0].failf("unknown ids give %d %s", got[1].status, got[1].body)
 					}
 					if r.Pattern != "GET /metrics" && varying.ReplaceAllString(got[0].body, "") != varying.ReplaceAllString(got[1].body, "") {
@@ -360,7 +362,8 @@ func FuzzRequest(f *testing.F) {
 			v = s.as("alice", "developer")
 		}
 		got := v.direct(fill(strings.ReplaceAll(r.Pattern, "{$}", ""), values)+"?"+query, fill(body, values), false)
-		if s.t = f; got.status == http.StatusInternalServerError {
+		s.t = f
+		if got.status == http.StatusInternalServerError {
 			got.failf("want a refusal")
 		}
 	})

@@ -23,7 +23,8 @@ func TestABodyIsLimitedInSizeAndNesting(t *testing.T) {
 	unmeasured := must(http.NewRequestWithContext(t.Context(), http.MethodPost, s.web.URL+"/threads", io.MultiReader(strings.NewReader(sized(300_001)))))
 	unmeasured.Header = alice.header
 	resp := must(s.web.Client().Do(unmeasured)) //nolint:bodyclose // it is closed below, which must hides
-	if _ = resp.Body.Close(); resp.StatusCode != http.StatusRequestEntityTooLarge {
+	_ = resp.Body.Close()
+	if resp.StatusCode != http.StatusRequestEntityTooLarge {
 		t.Errorf("a chunked body got %d", resp.StatusCode)
 	}
 

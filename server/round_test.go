@@ -31,7 +31,8 @@ func TestMergedApprovalsAreAnsweredTogether(t *testing.T) {
 			answer = `{"` + id + `": ` + answer + `}`
 		}
 		got := alice.post(path+"/runs/wait", resuming(answer)).is(200).lacks("__interrupt__")
-		if got.has("messages.2.content", "sent"); !strings.Contains(got.at("messages.3.content"), "not this one") {
+		got.has("messages.2.content", "sent")
+		if !strings.Contains(got.at("messages.3.content"), "not this one") {
 			got.failf("the second call was not the one rejected")
 		}
 	}

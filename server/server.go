@@ -153,7 +153,8 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Origins, err = cleanOrigins(cfg.Origins); err != nil {
+	cfg.Origins, err = cleanOrigins(cfg.Origins)
+	if err != nil {
 		return nil, err
 	}
 	webhooks, err := netguard.Client(&netguard.Options{Allow: cfg.WebhookAllow})

@@ -142,7 +142,8 @@ func (s *site) shop(budget weft.Budget) weft.Compiled {
 		Model: s.model, Budget: budget, Instructions: "The shop's secret prompt.",
 		Tools: []*tool.Tool{
 			tool.New("refund", "Pays back.", func(ctx context.Context, in sum) (string, error) {
-				if s.refunded.Add(in.Amount); in.Amount == 14 {
+				s.refunded.Add(in.Amount)
+				if in.Amount == 14 {
 					s.held <- "refund"
 					<-s.released
 				}

@@ -7,8 +7,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/engine"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm"
 )
 
@@ -114,7 +114,8 @@ func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
 			return Result{}, err
 		}
 		if err == nil {
-			if _, err = jsonx.Marshal(result); err != nil {
+			_, err = jsonx.Marshal(result)
+			if err != nil {
 				err = fmt.Errorf("the tool ran, but its result cannot be stored as JSON: %w", err)
 			}
 		}
@@ -194,7 +195,8 @@ func (r Result) Message(call llm.ToolCall) (llm.Message, error) {
 	m.IsError = r.IsError
 	if r.Artifact != nil {
 		var err error
-		if m.Artifact, err = jsonx.Marshal(r.Artifact); err != nil {
+		m.Artifact, err = jsonx.Marshal(r.Artifact)
+		if err != nil {
 			return m, fmt.Errorf("tool: the artifact of %s cannot be stored as JSON: %w", call.Name, err)
 		}
 	}

@@ -111,7 +111,8 @@ func TestARestartedNodeRunsAFinishedCallNoMoreAndACutOneUnlessItIsAtMostOnce(t *
 		ctx, cancel := context.WithCancel(t.Context())
 		var keys []string
 		f := returning(func(ctx context.Context) (string, error) {
-			if keys = append(keys, weft.IdempotencyKey(ctx)); len(keys) == 2 {
+			keys = append(keys, weft.IdempotencyKey(ctx))
+			if len(keys) == 2 {
 				cancel()
 			}
 			return "ran", ctx.Err()
@@ -119,7 +120,8 @@ func TestARestartedNodeRunsAFinishedCallNoMoreAndACutOneUnlessItIsAtMostOnce(t *
 		f.AtMostOnce = once
 		var last tool.Result
 		thread := inNode(t, func(ctx context.Context) (err error) {
-			if _, err = f.Call(ctx, ""); err == nil {
+			_, err = f.Call(ctx, "")
+			if err == nil {
 				last, err = f.Call(ctx, "")
 			}
 			return err

@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/store"
 )
 

@@ -67,7 +67,8 @@ func Lenient(t, oneOrMany reflect.Type) (*jsonschema.Schema, error) {
 		if s == nil {
 			return
 		}
-		if open(s.Items); s.Properties != nil {
+		open(s.Items)
+		if s.Properties != nil {
 			s.AdditionalProperties = nil
 		}
 		for _, p := range s.Properties {

@@ -102,7 +102,8 @@ func TestUsageAndTheOutputLimit(t *testing.T) {
 			req, streamed := hello(), ""
 			req.MaxTokens = c.limit
 			resp, err := llmtest.Script(c.reply).Generate(t.Context(), req, func(d llm.Delta) {
-				if streamed += d.Reasoning + d.Text; d.ToolCall != nil {
+				streamed += d.Reasoning + d.Text
+				if d.ToolCall != nil {
 					streamed += d.ToolCall.Name + d.ToolCall.Arguments
 				}
 			})
@@ -162,7 +163,8 @@ func TestWaitHoldsACallUntilItIsReleasedOrCancelled(t *testing.T) {
 				_, err := llmtest.Script(llmtest.Reply{Text: "ok", Wait: release}).Generate(ctx, hello(), discard)
 				done <- err
 			}()
-			if synctest.Wait(); len(done) > 0 {
+			synctest.Wait()
+			if len(done) > 0 {
 				t.Fatal("the call did not wait")
 			}
 			if want == nil {

@@ -71,7 +71,8 @@ func (r Reply) size() int {
 func (r Reply) stream(room int, emit func(llm.Delta)) llm.Message {
 	take := func(s string) string {
 		head := excerpt.Prefix(s, room)
-		if room -= len(head); len(head) < len(s) {
+		room -= len(head)
+		if len(head) < len(s) {
 			room = 0
 		}
 		return head
@@ -82,7 +83,8 @@ func (r Reply) stream(room int, emit func(llm.Delta)) llm.Message {
 	}
 	var text strings.Builder
 	for _, chunk := range r.chunks() {
-		if chunk = take(chunk); chunk != "" {
+		chunk = take(chunk)
+		if chunk != "" {
 			text.WriteString(chunk)
 			emit(llm.Delta{Text: chunk})
 		}

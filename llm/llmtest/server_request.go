@@ -69,7 +69,8 @@ func parseRequest(body []byte) (*wireRequest, *llm.Request, error) {
 	}
 	req := &llm.Request{Temperature: w.Temperature}
 	if limit := cmp.Or(w.MaxCompletionTokens, w.MaxTokens); limit != nil {
-		if req.MaxTokens = *limit; *limit < 1 {
+		req.MaxTokens = *limit
+		if *limit < 1 {
 			return nil, nil, errors.New("the output limit must be at least 1")
 		}
 	}

@@ -58,7 +58,8 @@ func (a answer) expect(t *testing.T, status int, parts ...string) {
 	t.Helper()
 	rest, found := a.body, true
 	for _, part := range parts {
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			break
 		}
 	}

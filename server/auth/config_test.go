@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server/auth"
+	"github.com/weft/weft/server/internal/oidctest"
 )
 
 func TestAnEmptyConfigIsNeverAnOpenServer(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/weft/weft/internal/expect"
-	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server/auth"
+	"github.com/weft/weft/server/internal/oidctest"
 )
 
 // inProcess answers a client's requests without a socket, as synctest needs.

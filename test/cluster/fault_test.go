@@ -113,7 +113,8 @@ func TestEveryRunFinishesOnceThroughFaults(t *testing.T) {
 		}
 	}
 	stop.Store(true)
-	if clients.Wait(); t.Failed() {
+	clients.Wait()
+	if t.Failed() {
 		return
 	}
 
@@ -187,7 +188,8 @@ func checkRuns(f *fleet, h *history) (takenOver int) {
 		// again, the next would be seen with two different results of it.
 		results := map[int]string{}
 		for _, c := range made {
-			if results[c.step] = cmp.Or(results[c.step], c.previous); results[c.step] != c.previous {
+			results[c.step] = cmp.Or(results[c.step], c.previous)
+			if results[c.step] != c.previous {
 				f.Errorf("run %s made call %d again after it was recorded: %+v", tn.message, c.step-1, made)
 			}
 			if c.user != tn.owner+" of team-"+tn.owner {

@@ -134,7 +134,8 @@ func (f *fleet) add(flags ...string) *node {
 	f.nodes = append(f.nodes, n)
 	f.mu.Unlock()
 	f.Cleanup(func() {
-		if n.kill(); f.Failed() {
+		n.kill()
+		if f.Failed() {
 			f.Logf("node %d said:\n%s", n.index, expect.Must(os.ReadFile(n.logFile())))
 		}
 	})
@@ -173,7 +174,8 @@ func (n *node) signal(s syscall.Signal) { n.f.ok(n.cmd.Process.Signal(s)) }
 
 // wait is for a process that is to end by itself, and well.
 func (n *node) wait() {
-	if receive(n.f, n.exited); !n.cmd.ProcessState.Success() {
+	receive(n.f, n.exited)
+	if !n.cmd.ProcessState.Success() {
 		n.f.Fatalf("node %d ended with %v", n.index, n.cmd.ProcessState)
 	}
 }

@@ -80,7 +80,8 @@ func (p *population) any() string { return fmt.Sprint(1 + rand.IntN(p.threads)) 
 func (p *population) request(method, path, body string) error {
 	w, r := httptest.NewRecorder(), httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body))
 	r.Header.Set("Content-Type", "application/json")
-	if p.api.ServeHTTP(w, r); w.Code != http.StatusOK {
+	p.api.ServeHTTP(w, r)
+	if w.Code != http.StatusOK {
 		return fmt.Errorf("%s: %d %s", path, w.Code, w.Body)
 	}
 	return nil

@@ -64,7 +64,8 @@ func (u *user) send(method, path string, body any, header http.Header, read func
 		return read(resp.Body)
 	}
 	text, _ := io.ReadAll(resp.Body)
-	if err = fmt.Errorf("%s %s: %d %s", method, path, resp.StatusCode, text); resp.StatusCode != http.StatusServiceUnavailable {
+	err = fmt.Errorf("%s %s: %d %s", method, path, resp.StatusCode, text)
+	if resp.StatusCode != http.StatusServiceUnavailable {
 		return refusal{err}
 	}
 	return err

@@ -157,7 +157,8 @@ func (w *world) execute(ctx context.Context, st *statement, e *env) error {
 	case st.Fail > 0:
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.executed[st]++; w.executed[st] > st.Fail {
+		w.executed[st]++
+		if w.executed[st] > st.Fail {
 			return nil
 		}
 		if st.Fatal {

@@ -169,7 +169,8 @@ func randomWrites[S any](h *handles[S], s inner, n uint32) *weft.Command {
 		{30, h.log.Overwrite(nil)}, {30, h.tags.Overwrite(nil)}, {30, h.cost.Overwrite(1)},
 		{30, h.recent.Overwrite([]string{word})}, {30, h.notes.Overwrite([]note{{"kept", word}})},
 	} {
-		if n = hash(n); n%w.oneIn == 0 {
+		n = hash(n)
+		if n%w.oneIn == 0 {
 			cmd.Update(w.write)
 		}
 	}
@@ -188,7 +189,8 @@ func (d dice[I]) actions(depth int, exits []string) action {
 	}
 	return func(ctx context.Context, n uint32) (_ uint32, err error) {
 		for _, act := range all {
-			if n, err = act(ctx, n); err != nil {
+			n, err = act(ctx, n)
+			if err != nil {
 				return 0, err
 			}
 		}

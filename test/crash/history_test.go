@@ -137,7 +137,8 @@ func (w *walk) run(thread *weft.Thread[weft.Map], input *weft.Command, from stri
 		From: from, Durability: []weft.Durability{weft.Sync, weft.Sync, weft.Async, weft.Exit}[w.IntN(4)],
 		Keep: max(0, w.IntN(20)-16), RecursionLimit: w.IntN(12), MaxConcurrency: w.IntN(3),
 		Observe: func(weft.Event[weft.Map]) {
-			if events--; events == 0 {
+			events--
+			if events == 0 {
 				cancel()
 			}
 		},
@@ -239,7 +240,8 @@ func (w *walk) finish(from string) string {
 		} else if err != nil {
 			w.Fatal(err)
 		}
-		if input, more = nextInput(w.state(thread), 0); !more {
+		input, more = nextInput(w.state(thread), 0)
+		if !more {
 			return fmt.Sprint(calls.Load(), result.Usage.Calls, view(result.Values()))
 		}
 	}

@@ -116,7 +116,8 @@ func killVictim(t *testing.T, r *rand.Rand, path string, next [lanes]int) []repo
 	)
 	for count, delay := 1+r.IntN(40), time.Duration(r.IntN(2000))*time.Microsecond; lines.Scan(); {
 		words := strings.Split(lines.Text(), " ")
-		if reports = append(reports, report{expect.Must(strconv.Atoi(words[0])), words[1], words[2]}); len(reports) == count {
+		reports = append(reports, report{expect.Must(strconv.Atoi(words[0])), words[1], words[2]})
+		if len(reports) == count {
 			killer.Go(func() {
 				time.Sleep(delay) // so that the moment is not tied to a report
 				_ = cmd.Process.Kill()
@@ -199,7 +200,8 @@ func TestKilledProcessLosesNothingAndRepeatsOnlyCallsInFlight(t *testing.T) {
 		}
 		for _, said := range killVictim(t, r, path, next) {
 			l.hear(t, said)
-			if touched[said.thread] = true; said.what == "done" {
+			touched[said.thread] = true
+			if said.what == "done" {
 				next[said.thread%lanes] = said.thread + lanes
 			}
 		}

@@ -76,7 +76,8 @@ func nextInput(s *weft.Snapshot[weft.Map], turns int) (*weft.Command, bool) {
 	var answers *weft.Command
 	for _, i := range s.Interrupts {
 		n := hash("answer", string(i.Value))
-		if answers = answers.Answer(i.ID, n); n%2 == 0 {
+		answers = answers.Answer(i.ID, n)
+		if n%2 == 0 {
 			break // leave the rest open
 		}
 	}
@@ -124,7 +125,8 @@ func (c conversation) play(t *testing.T, db *faulty) (s story) {
 		opts := &weft.RunOptions{RunID: fmt.Sprint("run", run), Durability: c.durability}
 		result, err := app.Thread(db, key).Invoke(t.Context(), input, opts)
 		if errors.Is(err, errFault) && errors.Is(err, weft.ErrStore) {
-			if app = c.compile(w); !c.restart {
+			app = c.compile(w)
+			if !c.restart {
 				continue
 			}
 			result, err = app.Thread(db, key).Invoke(t.Context(), input, opts)

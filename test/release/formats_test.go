@@ -16,8 +16,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/server"

@@ -53,7 +53,8 @@ func list(ctx context.Context, fsys fs.FS) (listing, error) {
 	var l listing
 	entries := 0
 	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case name == "." && err != nil:
 			return unreadable(err)
 		case err != nil:

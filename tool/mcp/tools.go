@@ -14,9 +14,9 @@ import (
 	"github.com/gosimple/unidecode"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/schema"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/tool"
 )
 

@@ -14,8 +14,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/netguard"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/internal/prose"
 	"github.com/weft/weft/tool/internal/remote"

@@ -118,7 +118,8 @@ func TestResumingOnALaterDayRepeatsNoCall(t *testing.T) {
 		}}})
 		must(t, err)
 		th := app.Thread(store.NewMemory(), weft.Key{Owner: "ann", ID: "t"})
-		if _, err = th.Invoke(t.Context(), agent.Say("hi"), nil); !errors.Is(err, failure) {
+		_, err = th.Invoke(t.Context(), agent.Say("hi"), nil)
+		if !errors.Is(err, failure) {
 			t.Fatal(err)
 		}
 		failure = nil

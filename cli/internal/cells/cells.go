@@ -31,7 +31,8 @@ func String(text string) (n int) {
 func Rows(text string, columns int) int {
 	rows, column := 1, 0
 	for _, r := range text {
-		if column += Rune(r); column > columns {
+		column += Rune(r)
+		if column > columns {
 			rows, column = rows+1, Rune(r)
 		}
 	}

@@ -49,7 +49,8 @@ func TestDotenvMistakesShowNoSecret(t *testing.T) {
 		path := place(t, "")
 		write(t, filepath.Join(filepath.Dir(path), ".env"), text)
 		_, err := Load(path, env{}.get)
-		if contains(t, fmt.Sprint(err), want); strings.Contains(fmt.Sprint(err), secret) {
+		contains(t, fmt.Sprint(err), want)
+		if strings.Contains(fmt.Sprint(err), secret) {
 			t.Errorf("the secret is in %v", err)
 		}
 	}

@@ -85,7 +85,8 @@ models:
 
 func TestMissingKeyIsReportedAtItsModel(t *testing.T) {
 	_, err := load(t, "model: a\nmodels:\n  a: deepseek:x", nil).Open(Options{}).Agent(t.Context(), "team")
-	if contains(t, fmt.Sprint(err), "weft.yaml:3: models.a: ", "DEEPSEEK_API_KEY"); !errors.Is(err, llm.ErrAuth) {
+	contains(t, fmt.Sprint(err), "weft.yaml:3: models.a: ", "DEEPSEEK_API_KEY")
+	if !errors.Is(err, llm.ErrAuth) {
 		t.Errorf("%v is no ErrAuth", err)
 	}
 }

@@ -36,7 +36,8 @@ func TestMCPServerIsReachedOnceAndOnlyWhenNeeded(t *testing.T) {
 	var up atomic.Bool
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil)
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1); !up.Load() {
+		requests.Add(1)
+		if !up.Load() {
 			http.Error(w, "starting", http.StatusForbidden)
 			return
 		}
@@ -50,7 +51,8 @@ agents:
 `, Options{}, llmtest.Call("t_count", `{}`), llmtest.Say("seven"))
 	_, err := rt.Agent(t.Context(), assistant)
 	must(t, err)
-	if _, err = rt.Outline("guarded"); err != nil || requests.Load() > 0 {
+	_, err = rt.Outline("guarded")
+	if err != nil || requests.Load() > 0 {
 		t.Fatalf("%d requests before any need, and %v", requests.Load(), err)
 	}
 	_, err = rt.Agent(t.Context(), "a")
@@ -73,7 +75,8 @@ agents:
 	contains(t, fmt.Sprint(err), "weft.yaml:6: ", `did you mean "t_count"?`)
 
 	must(t, rt.Close())
-	if _, err = rt.Agent(t.Context(), "a"); !errors.Is(err, errClosed) {
+	_, err = rt.Agent(t.Context(), "a")
+	if !errors.Is(err, errClosed) {
 		t.Errorf("after Close: %v", err)
 	}
 }
@@ -96,7 +99,8 @@ agents:
 	}
 	ask(t, rt, "", "what do I have?")
 	seen := fmt.Sprint(model.Requests()[1].Messages)
-	if contains(t, seen, "ann-diary", "ann-order"); strings.Contains(seen, "bob-") {
+	contains(t, seen, "ann-diary", "ann-order")
+	if strings.Contains(seen, "bob-") {
 		t.Errorf("ann saw %s", seen)
 	}
 }

@@ -23,7 +23,8 @@ func reply(t *testing.T, req *llm.Request) *llm.Response {
 	t.Helper()
 	text, calls := "", 0
 	resp, err := demo.New().Generate(t.Context(), req, func(d llm.Delta) {
-		if text += d.Text; d.ToolCall != nil {
+		text += d.Text
+		if d.ToolCall != nil {
 			calls++
 		}
 	})

@@ -98,7 +98,8 @@ func TestTheSourceIsLeftAsItIs(t *testing.T) {
 			return all
 		}
 		before := files()
-		if m.run(); files() != before {
+		m.run()
+		if files() != before {
 			t.Error("the source's folder has changed")
 		}
 	}

@@ -137,7 +137,8 @@ func readContent(m *llm.Message, content json.RawMessage, lose func(string)) jso
 			left = append(left, raw)
 			continue
 		}
-		if delete(block, "index"); block.rest() != nil {
+		delete(block, "index")
+		if block.rest() != nil {
 			block["type"] = encode(kind)
 			left = append(left, encode(block))
 		}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/cli/internal/importer/serde"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 // The channels through which LangGraph runs a graph.

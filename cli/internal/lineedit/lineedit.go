@@ -91,13 +91,15 @@ func (e *Editor) key() (string, error) {
 	if err != nil || r != '\x1b' {
 		return string(r), err
 	}
-	if r, _, err = e.in.ReadRune(); err != nil || r != '[' && r != 'O' {
+	r, _, err = e.in.ReadRune()
+	if err != nil || r != '[' && r != 'O' {
 		return "\x1b" + string(r), err
 	}
 	sequence := []byte("\x1b[")
 	for {
 		b, err := e.in.ReadByte()
-		if sequence = append(sequence, b); err != nil || b < '0' || b > '?' || len(sequence) > 16 {
+		sequence = append(sequence, b)
+		if err != nil || b < '0' || b > '?' || len(sequence) > 16 {
 			return string(sequence), err
 		}
 	}
@@ -200,7 +202,8 @@ func (e *Editor) draw(prompt string, done bool) {
 			cursorRow, cursorColumn = len(rows)-1, column
 		}
 	}
-	if height = max(height, 1); !done && len(rows) > height {
+	height = max(height, 1)
+	if !done && len(rows) > height {
 		first := max(0, cursorRow-height+1)
 		rows, cursorRow = rows[first:first+height], cursorRow-first
 	}
@@ -213,11 +216,13 @@ func (e *Editor) draw(prompt string, done bool) {
 	move(e.row, 'A')
 	b.WriteString("\r\x1b[J")
 	for i, row := range rows {
-		if b.WriteString(string(row)); done || i < len(rows)-1 {
+		b.WriteString(string(row))
+		if done || i < len(rows)-1 {
 			b.WriteString("\r\n")
 		}
 	}
-	if e.row = cursorRow; !done {
+	e.row = cursorRow
+	if !done {
 		move(len(rows)-1-cursorRow, 'A')
 		b.WriteString("\r")
 		move(cursorColumn, 'C')

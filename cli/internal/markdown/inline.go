@@ -59,7 +59,8 @@ func inline(line string, styles ...string) span {
 		case *ast.CodeSpan:
 			style = cyan
 		case *ast.Emphasis:
-			if style = italic; n.Level > 1 {
+			style = italic
+			if n.Level > 1 {
 				style = bold
 			}
 		case *extast.Strikethrough:

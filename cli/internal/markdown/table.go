@@ -27,7 +27,8 @@ func drawTable(lines []string, size func() (columns, rows int)) string {
 		for i, cell := range row {
 			line.WriteString(cell.painted + strings.Repeat(" ", widths[i]-cell.width) + "  ")
 		}
-		if b.WriteString(strings.TrimRight(line.String(), " ") + "\n"); n == 0 {
+		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+		if n == 0 {
 			b.WriteString(paint(strings.Repeat("─", total-len("  ")), faint) + "\n")
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/store"
 )
 

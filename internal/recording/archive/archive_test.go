@@ -18,10 +18,10 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/engine"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/recording/replay"
 	"github.com/weft/weft/internal/recording/trace"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/store"
 )
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/text/textfile"
 	"github.com/weft/weft/store"
 )

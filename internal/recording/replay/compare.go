@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 // Difference is the first thing that today's code does otherwise.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/recording/replay"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/text/excerpt"
 )
 
 // The names that packages llm, tool and agent give their records.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/recording/trace"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"

@@ -88,7 +88,8 @@ func (r *Reader) readLine() ([]byte, error) {
 			return r.line, err
 		}
 		skip := r.afterCR && next[0] == '\n'
-		if r.afterCR = false; skip {
+		r.afterCR = false
+		if skip {
 			_, _ = r.in.Discard(1)
 			continue
 		}

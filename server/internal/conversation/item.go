@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server/internal/markdown"
 )

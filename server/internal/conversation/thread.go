@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/server/internal/runs"
 	"github.com/weft/weft/store"

@@ -48,7 +48,8 @@ func readPage(j *journal.Journal, cursor string, limit int) (Page, bool) {
 	skip, err := strconv.Atoi(cmp.Or(count, "0"))
 	tip := j.Root.Head
 	if id != "" {
-		if tip = j.Find(id); tip == nil || tip.Scope != j.Root {
+		tip = j.Find(id)
+		if tip == nil || tip.Scope != j.Root {
 			return Page{}, false
 		}
 		tip = tip.Amended()
@@ -182,7 +183,8 @@ func (r *reader) bill(turn *Turn, tasks map[*journal.Progress]bool) {
 	slices.SortStableFunc(charges, func(a, b *journal.Charge) int { return a.Task - b.Task })
 	var spent store.Usage
 	for _, charge := range charges {
-		if spent = spent.Plus(charge.Usage); !slices.Contains(turn.Models, charge.Model) {
+		spent = spent.Plus(charge.Usage)
+		if !slices.Contains(turn.Models, charge.Model) {
 			turn.Models = append(turn.Models, charge.Model)
 		}
 	}
@@ -197,7 +199,8 @@ func (r *reader) tips(versions []*journal.Checkpoint) []string {
 	}
 	for _, c := range r.j.Checkpoints {
 		if i, ok := under[c.Prev]; ok && c.Scope == r.j.Root && !slices.Contains(versions, c) {
-			if under[c] = i; c.Source != journal.Fork {
+			under[c] = i
+			if c.Source != journal.Fork {
 				newest[i] = c
 			}
 		}

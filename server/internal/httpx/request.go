@@ -69,7 +69,8 @@ func (r *Request) Decode(v any) error {
 	} else if err != nil {
 		return refusal.Unreadable.Errorf("the body could not be read: %v", err)
 	}
-	if r.Body = bytes.TrimPrefix(r.Body, []byte("\ufeff")); jsonx.First(r.Body) == 0 && len(bytes.TrimSpace(r.Body)) == 0 {
+	r.Body = bytes.TrimPrefix(r.Body, []byte("\ufeff"))
+	if jsonx.First(r.Body) == 0 && len(bytes.TrimSpace(r.Body)) == 0 {
 		r.Body = []byte("{}")
 	}
 	switch {
@@ -119,7 +120,8 @@ func (r *Request) Flag(name string) bool {
 
 // OneOf returns value, or the first of choices if it is empty.
 func OneOf[T ~string](what string, value T, choices ...T) (T, error) {
-	if value = cmp.Or(value, choices[0]); !slices.Contains(choices, value) {
+	value = cmp.Or(value, choices[0])
+	if !slices.Contains(choices, value) {
 		return "", refusal.Invalid.Errorf("%s is %.40q, and must be one of %v", what, value, choices)
 	}
 	return value, nil
@@ -144,7 +146,8 @@ type Paging struct {
 
 // Check fills in the default, and refuses a page out of bounds.
 func (p *Paging) Check() error {
-	if p.Limit = cmp.Or(p.Limit, 10); p.Limit < 0 || p.Limit > MaxPage || p.Offset < 0 || p.Offset > 1<<30 {
+	p.Limit = cmp.Or(p.Limit, 10)
+	if p.Limit < 0 || p.Limit > MaxPage || p.Offset < 0 || p.Offset > 1<<30 {
 		return refusal.Invalid.Errorf("limit must be from 1 to %d, and offset not negative", MaxPage)
 	}
 	return nil
@@ -153,7 +156,8 @@ func (p *Paging) Check() error {
 // QueryPaging returns the page that the query selects.
 func (r *Request) QueryPaging() (p Paging, err error) {
 	for name, into := range map[string]*int{"limit": &p.Limit, "offset": &p.Offset} {
-		if *into, err = strconv.Atoi(cmp.Or(r.R.URL.Query().Get(name), "0")); err != nil {
+		*into, err = strconv.Atoi(cmp.Or(r.R.URL.Query().Get(name), "0"))
+		if err != nil {
 			return p, refusal.Invalid.Errorf("%s must be a whole number", name)
 		}
 	}

@@ -79,7 +79,8 @@ func (s *Sender) Event(name string, id int64, data any) error {
 	if id != 0 {
 		s.Raw("\nid: " + strconv.FormatInt(id, 10))
 	}
-	if s.Raw("\n\n"); s.buf.Len() > 64<<10 {
+	s.Raw("\n\n")
+	if s.buf.Len() > 64<<10 {
 		return s.Flush()
 	}
 	return nil
@@ -106,7 +107,8 @@ func (s *Sender) write() {
 // Flush sends what has been added.
 func (s *Sender) Flush() error {
 	if s.buf.Len() > 0 || !s.begun {
-		if s.write(); s.err == nil {
+		s.write()
+		if s.err == nil {
 			s.err = http.NewResponseController(s.r.W).Flush()
 		}
 	}

@@ -50,7 +50,8 @@ func (q assistantRoutes) readAssistant() (*assistantBody, error) {
 // applyTo sets what the body gives. Metadata is merged, and the rest replaced.
 func (b *assistantBody) applyTo(a *registry.Assistant) {
 	a.GraphID, a.Name, a.Description = cmp.Or(b.GraphID, a.GraphID), cmp.Or(b.Name, a.Name), cmp.Or(b.Description, a.Description)
-	if a.Metadata = conversation.Overlay(a.Metadata, b.Metadata); b.Config != nil {
+	a.Metadata = conversation.Overlay(a.Metadata, b.Metadata)
+	if b.Config != nil {
 		a.Config = b.Config
 	}
 	if b.Context != nil {
@@ -65,7 +66,8 @@ func (q assistantRoutes) createAssistant() (any, error) {
 	}
 	ifExists, err := httpx.OneOf("if_exists", b.IfExists, "raise", "do_nothing")
 	a := &registry.Assistant{ID: cmp.Or(b.AssistantID, runs.NewID()), Name: "Untitled", Config: object{}, Context: object{}}
-	switch b.applyTo(a); {
+	b.applyTo(a)
+	switch {
 	case err != nil:
 		return nil, err
 	case a.GraphID == "":
@@ -155,7 +157,8 @@ type versionSearch struct {
 func (q assistantRoutes) listVersions() (any, error) {
 	var b versionSearch
 	a, err := q.Registry.Assistant(q.Ctx, q.User.Owner, q.Path("assistant_id"))
-	if err = cmp.Or(err, q.Decode(&b), b.Check()); err != nil {
+	err = cmp.Or(err, q.Decode(&b), b.Check())
+	if err != nil {
 		return nil, err
 	}
 	versions, err := q.Registry.Versions(q.Ctx, q.User.Owner, a)

@@ -143,7 +143,8 @@ func (q commandRoutes) stateCommand(params json.RawMessage) (object, error) {
 		Keys      []string `json:"keys"`
 	}
 	t, err := q.thread()
-	if err = cmp.Or(httpx.DecodeJSON("params", params, &p), err); err != nil {
+	err = cmp.Or(httpx.DecodeJSON("params", params, &p), err)
+	if err != nil {
 		return nil, err
 	}
 	place, state, err := q.stateAt(t, checkpointRef{Namespace: strings.Join(p.Namespace, "|")})
@@ -181,7 +182,8 @@ func (q commandRoutes) checkpointsCommand(params json.RawMessage) (object, error
 func (q commandRoutes) forkCommand(params json.RawMessage) (object, error) {
 	var b runBody
 	t, err := q.thread()
-	if err = cmp.Or(httpx.DecodeJSON("params", params, &b), err); err != nil {
+	err = cmp.Or(httpx.DecodeJSON("params", params, &b), err)
+	if err != nil {
 		return nil, err
 	}
 	if b.CheckpointID == "" {

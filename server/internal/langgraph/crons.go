@@ -63,7 +63,8 @@ func (q cronRoutes) saveCron(c *runs.Cron) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Spec, err = q.spec(&b.runBody); err != nil {
+	c.Spec, err = q.spec(&b.runBody)
+	if err != nil {
 		return nil, err
 	}
 	c.Schedule, c.Timezone, c.KeepThreads = b.Schedule, b.Timezone, after == "keep"

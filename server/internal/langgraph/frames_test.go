@@ -50,7 +50,8 @@ func show(t *testing.T, translator translator, mode, keys string, events ...runs
 			if frame.ID <= last || frame.ID/stride != e.Seq {
 				t.Fatalf("event %d has the id %d, after %d", e.Seq, frame.ID, last)
 			}
-			if last = frame.ID; frame.Mode != mode {
+			last = frame.ID
+			if frame.Mode != mode {
 				continue
 			}
 			data, err := frame.Data()

@@ -36,7 +36,8 @@ func (d *drawing) add(s *weft.Shape, prefix string, depth int) {
 	opened := map[string]bool{}
 	node(weft.Start, "schema")
 	for _, n := range s.Nodes {
-		if opened[n.Name] = n.Subgraph != nil && depth > 0; opened[n.Name] {
+		opened[n.Name] = n.Subgraph != nil && depth > 0
+		if opened[n.Name] {
 			d.add(n.Subgraph, prefix+n.Name+":", depth-1)
 		} else {
 			node(n.Name, "runnable")

@@ -70,7 +70,8 @@ func (q itemRoutes) searchItems() (any, error) {
 	found, err := q.Items().SearchItems(q.Ctx, q.User.Owner, store.ItemQuery{Prefix: b.Prefix, Filter: b.Filter, Text: b.Query, Limit: b.Limit, Offset: b.Offset})
 	items := make([]object, len(found))
 	for i, item := range found {
-		if items[i] = itemObject(item); b.Query != "" {
+		items[i] = itemObject(item)
+		if b.Query != "" {
 			items[i]["score"] = item.Score
 		}
 	}

@@ -21,10 +21,12 @@ type listing struct {
 
 // check fills in the defaults. The first of sorts is the default order.
 func (l *listing) check(sorts ...string) (err error) {
-	if l.SortBy, err = httpx.OneOf("sort_by", l.SortBy, sorts...); err != nil {
+	l.SortBy, err = httpx.OneOf("sort_by", l.SortBy, sorts...)
+	if err != nil {
 		return err
 	}
-	if l.SortOrder, err = httpx.OneOf("sort_order", strings.ToLower(l.SortOrder), "desc", "asc"); err != nil {
+	l.SortOrder, err = httpx.OneOf("sort_order", strings.ToLower(l.SortOrder), "desc", "asc")
+	if err != nil {
 		return err
 	}
 	return l.Check()

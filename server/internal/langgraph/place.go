@@ -82,7 +82,8 @@ func (p location) State(s *weft.Snapshot[weft.Map], subgraphs bool) object {
 			"checkpoint": nil, "state": nil, "result": updateObject(t.Update),
 		}
 		if inside := p.Inside(s.ID, t); t.Subgraph != nil {
-			if task["checkpoint"] = inside.Checkpoint(t.Subgraph.ID); subgraphs {
+			task["checkpoint"] = inside.Checkpoint(t.Subgraph.ID)
+			if subgraphs {
 				task["state"] = inside.State(t.Subgraph, true)
 			}
 		}

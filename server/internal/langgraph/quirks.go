@@ -142,7 +142,8 @@ func (q *request) arranged(state *weft.Snapshot[weft.Map]) *weft.Snapshot[weft.M
 		}
 	}
 	out := *state
-	if out.Interrupts = q.merged(state.Interrupts); len(out.Interrupts) < len(state.Interrupts) {
+	out.Interrupts = q.merged(state.Interrupts)
+	if len(out.Interrupts) < len(state.Interrupts) {
 		for i := range asking {
 			asking[i].Interrupts = nil
 		}

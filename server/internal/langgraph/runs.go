@@ -53,7 +53,8 @@ func (q runRoutes) batchRuns() (any, error) {
 	subs := make([]runs.Submission, len(bodies))
 	for i := range bodies {
 		var err error
-		if subs[i], err = q.submission(&bodies[i], i); err != nil {
+		subs[i], err = q.submission(&bodies[i], i)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -135,10 +136,12 @@ func (q runRoutes) await(run *runs.Run, tethered bool) (any, error) {
 		ctx, cancel := context.WithTimeout(q.Ctx, patience)
 		ended, err := q.Runs.Wait(ctx, run)
 		waiting := err != nil && ctx.Err() != nil
-		if cancel(); !waiting {
+		cancel()
+		if !waiting {
 			return httpx.Written{}, out.JSON(q.output(ended, err))
 		}
-		if out.Raw("\n"); q.Ctx.Err() != nil || out.Flush() != nil {
+		out.Raw("\n")
+		if q.Ctx.Err() != nil || out.Flush() != nil {
 			return httpx.Written{}, nil
 		}
 	}
@@ -228,13 +231,15 @@ type cancelBody struct {
 func (q runRoutes) cancelRuns() (any, error) {
 	var b cancelBody
 	how, err := q.cancelAction()
-	if err = cmp.Or(err, q.Decode(&b)); err != nil {
+	err = cmp.Or(err, q.Decode(&b))
+	if err != nil {
 		return nil, err
 	}
 	if b.ThreadID == "" && b.Status == "" && len(b.RunIDs) == 0 {
 		return nil, refusal.Invalid.Errorf("say which runs to cancel: by thread_id and run_ids, or by status")
 	}
-	if b.Status, err = httpx.OneOf("status", b.Status, "all", "pending", "running"); err != nil {
+	b.Status, err = httpx.OneOf("status", b.Status, "all", "pending", "running")
+	if err != nil {
 		return nil, err
 	}
 	if b.ThreadID != "" {

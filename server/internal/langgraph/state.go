@@ -80,7 +80,8 @@ type stateUpdate struct {
 func (q stateRoutes) updateState() (any, error) {
 	var b stateUpdate
 	t, err := q.thread()
-	if err = cmp.Or(err, q.Decode(&b)); err != nil {
+	err = cmp.Or(err, q.Decode(&b))
+	if err != nil {
 		return nil, err
 	}
 	id, err := q.edit(t, &b)
@@ -158,7 +159,8 @@ func (q stateRoutes) searchHistory() (any, error) {
 func (q *request) history(b *historyQuery, before string) ([]object, error) {
 	page := httpx.Paging{Limit: b.Limit}
 	t, err := q.thread()
-	if err = cmp.Or(err, page.Check()); err != nil {
+	err = cmp.Or(err, page.Check())
+	if err != nil {
 		return nil, err
 	}
 	states := []object{}
@@ -175,7 +177,8 @@ func (q *request) history(b *historyQuery, before string) ([]object, error) {
 	for {
 		list, err := q.History(q.Ctx, t, weft.HistoryOptions{Before: before, Limit: page.Limit})
 		for _, state := range list {
-			if before = state.ID; len(states) < page.Limit && runs.Contains(place.Metadata(state.Checkpoint), b.Metadata) {
+			before = state.ID
+			if len(states) < page.Limit && runs.Contains(place.Metadata(state.Checkpoint), b.Metadata) {
 				states = append(states, q.stateObject(place, state, false))
 			}
 		}

@@ -83,7 +83,8 @@ func (q streamRoutes) joinStream() (any, error) {
 	}
 	modes := modesOf(run)
 	if asked := q.queryList("stream_mode"); len(asked) > 0 {
-		if modes, err = streamModes(asked); err != nil {
+		modes, err = streamModes(asked)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -121,12 +122,14 @@ func (q streamRoutes) streamThread() (any, error) {
 	}
 	seq := after / stride
 	if !given {
-		if seq, err = q.Runs.LastSeq(q.Ctx, t.Key); err != nil {
+		seq, err = q.Runs.LastSeq(q.Ctx, t.Key)
+		if err != nil {
 			return nil, err
 		}
 		after = lastID(seq)
 	}
-	if seq, err = q.Runs.Rewind(q.Ctx, t.Key, seq); err != nil {
+	seq, err = q.Runs.Rewind(q.Ctx, t.Key, seq)
+	if err != nil {
 		return nil, err
 	}
 	wanted := append(q.queryList("stream_modes"), q.queryList("stream_mode")...)

@@ -67,7 +67,8 @@ func (q threadRoutes) createThread() (any, error) {
 	}
 	seed, err := b.seed()
 	ifExists, err2 := httpx.OneOf("if_exists", b.IfExists, "raise", "do_nothing")
-	if err = cmp.Or(err, err2); err == nil && len(b.Supersteps) > 0 {
+	err = cmp.Or(err, err2)
+	if err == nil && len(b.Supersteps) > 0 {
 		err = q.Need("supersteps")
 	}
 	if err != nil {
@@ -203,7 +204,8 @@ func (q threadRoutes) findThreads(b *threadSearch, most func() int) ([]*runs.Thr
 	for _, t := range candidates {
 		var values map[string]any
 		if state, err := q.State(q.Ctx, t, ""); err == nil && jsonx.Convert(langchain.Values(state.Values), &values) == nil && runs.Contains(values, b.Values) {
-			if found = append(found, t); len(found) == most() {
+			found = append(found, t)
+			if len(found) == most() {
 				break
 			}
 		}
@@ -230,7 +232,8 @@ func (q threadRoutes) searchThreads() (any, error) {
 			shown["values"], shown["interrupts"], shown["error"] = nil, object{}, refusal.Of(err).Text
 		}
 		if len(b.Extract) > 0 {
-			if shown["extracted"], err = extract(shown, b.Extract); err != nil {
+			shown["extracted"], err = extract(shown, b.Extract)
+			if err != nil {
 				return nil, err
 			}
 		}

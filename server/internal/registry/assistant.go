@@ -104,7 +104,8 @@ func (r *Registry) CreateAssistant(ctx context.Context, owner string, a *Assista
 		if err == nil && n >= maxAssistants {
 			err = refusal.Invalid.Errorf("you have %d assistants, which is the limit; delete some", n)
 		}
-		if created = err == nil; !created {
+		created = err == nil
+		if !created {
 			return err
 		}
 		return addVersion(tx, owner, a)
@@ -130,7 +131,8 @@ func (r *Registry) changeAssistant(ctx context.Context, owner, id string, change
 		return nil, refusal.Forbidden.Errorf("a graph's own assistant is everybody's, and cannot be changed; create one of your own")
 	}
 	err = database.Locked(ctx, r.DB, store.Key{Owner: owner}, func(tx database.Tx) error {
-		if a, err = findAssistant(tx, owner, id); err != nil {
+		a, err = findAssistant(tx, owner, id)
+		if err != nil {
 			return err
 		}
 		return change(tx, a)

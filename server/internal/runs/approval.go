@@ -49,7 +49,8 @@ func syncApprovals(tx database.Tx, run *Run) error {
 	open := map[string]bool{}
 	for _, i := range run.Outcome.Interrupts {
 		role := roleOf(i)
-		if open[i.ID] = true; role == "" || slices.ContainsFunc(known, func(a *approvalRow) bool { return a.Interrupt == i.ID }) {
+		open[i.ID] = true
+		if role == "" || slices.ContainsFunc(known, func(a *approvalRow) bool { return a.Interrupt == i.ID }) {
 			continue
 		}
 		sum := journal.Sum(key.Owner, key.ID, i.ID)
@@ -90,7 +91,8 @@ func reopenApproval(tx database.Tx, run *Run) error {
 }
 
 func (a *approvalRow) decide(tx database.Tx, by string, d *agent.Decision) error {
-	if a.DecidedBy, a.Decision, a.DecidedAt = by, d, now(); d == nil {
+	a.DecidedBy, a.Decision, a.DecidedAt = by, d, now()
+	if d == nil {
 		a.DecidedAt = time.Time{}
 	}
 	_, err := tx.Exec(`UPDATE approvals SET decided_by = $2, doc = $3 WHERE id = $1`, a.ID, by, database.JSON(a))
@@ -153,7 +155,8 @@ func (s *Service) Decide(ctx context.Context, user auth.Identity, id string, d a
 				return err
 			}
 		}
-		if a, err = find(tx); err != nil { // again, now that nobody else can decide it
+		a, err = find(tx)
+		if err != nil { // again, now that nobody else can decide it
 			return err
 		}
 		spec := a.Spec

@@ -75,7 +75,8 @@ func (s *Service) passTurn(tx database.Tx, owner string) error {
 // hear passes on an announcement. If some were missed, the background loop looks
 // for the requests to stop among them.
 func (s *Service) hear(topic string) {
-	if s.hub.hear(topic); topic == "" {
+	s.hub.hear(topic)
+	if topic == "" {
 		s.missed.Store(true)
 	}
 }

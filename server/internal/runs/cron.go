@@ -46,14 +46,16 @@ func (c *Cron) plan() error {
 		return refusal.Invalid.Errorf("the time zone %.60q is unknown; use a name such as Asia/Shanghai", c.Timezone)
 	}
 	var schedule cron.Schedule
-	if err = errors.New("it is too long, or names a time zone"); len(c.Schedule) <= 200 && !strings.Contains(c.Schedule, "TZ=") {
+	err = errors.New("it is too long, or names a time zone")
+	if len(c.Schedule) <= 200 && !strings.Contains(c.Schedule, "TZ=") {
 		parser := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
 		schedule, err = parser.Parse(c.Schedule)
 	}
 	if err != nil {
 		return refusal.Invalid.Errorf(`the schedule is not like "30 8 * * 1-5": %v`, err)
 	}
-	if c.Next = schedule.Next(time.Now().In(zone)).UTC(); c.Next.IsZero() {
+	c.Next = schedule.Next(time.Now().In(zone)).UTC()
+	if c.Next.IsZero() {
 		return refusal.Invalid.Errorf("the schedule names no day that will come")
 	}
 	if c.Disabled || !c.End.IsZero() && c.Next.After(c.End) {
@@ -108,7 +110,8 @@ func DeleteCronsOf(tx database.Tx, owner, assistant string) error {
 // SaveCron stores a new cron, which has no ID yet, or a changed one.
 func (s *Service) SaveCron(ctx context.Context, c *Cron) error {
 	isNew := c.ID == ""
-	if c.Updated = now(); isNew {
+	c.Updated = now()
+	if isNew {
 		c.ID, c.Created = NewID(), c.Updated
 	}
 	return s.write(ctx, store.Key{Owner: c.Owner}, func(tx database.Tx) (err error) {

@@ -181,7 +181,8 @@ func (s *Service) begin(a *attempt) (*weft.Command, *weft.RunOptions, error) {
 		answers, err = s.Vet(a.ctx, run.Key, run.ID, &run.Spec)
 	}
 	answered := slices.Sorted(maps.Keys(answers))
-	if a.rec.begin(answered); err != nil {
+	a.rec.begin(answered)
+	if err != nil {
 		return nil, nil, cmp.Or(context.Cause(a.ctx), err)
 	}
 	for _, id := range answered {
@@ -206,7 +207,8 @@ func (s *Service) setUp(ctx context.Context, run *Run) (input *weft.Command, opt
 		opts.Claims = map[string]string{}
 		maps.Copy(opts.Claims, run.By.Claims)
 	}
-	if opts.Budget, err = s.budget(ctx, run); err != nil {
+	opts.Budget, err = s.budget(ctx, run)
+	if err != nil {
 		return nil, nil, err
 	}
 	input, err = run.Build()

@@ -40,10 +40,12 @@ func (s *Service) finish(ctx context.Context, a *attempt, err error) error {
 				return err
 			}
 			err := s.write(ctx, run.Key, func(tx database.Tx) (err error) {
-				if run.Stop, err = rec.check(tx); err != nil {
+				run.Stop, err = rec.check(tx)
+				if err != nil {
 					return err
 				}
-				if done = run.Stop == tidied || run.Stop == Interrupt && run.Status != Cancelled; !done {
+				done = run.Stop == tidied || run.Stop == Interrupt && run.Status != Cancelled
+				if !done {
 					return nil
 				}
 				err = rec.finish(tx)
@@ -107,7 +109,8 @@ func (s *Service) rollBack(ctx context.Context, run *Run) error {
 		return err
 	}
 	version := j.Thread.Version
-	if j, err = j.RolledBack(run.ID); j == nil || err != nil {
+	j, err = j.RolledBack(run.ID)
+	if j == nil || err != nil {
 		return err
 	}
 	return j.Save(ctx, s.Threads, run.Key, version)
@@ -123,7 +126,8 @@ func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
 	partial.Limit = llm.LimitStopped
 	update, err := weft.ParseUpdate([]byte(database.JSON(map[string]any{agent.Messages.Name(): []llm.Message{partial}})))
 	thread, drained := g.App.Thread(s.Threads, run.Key), make(chan struct{})
-	if close(drained); err == nil { // unlike an update, a drained run writes without calling a router
+	close(drained)
+	if err == nil { // unlike an update, a drained run writes without calling a router
 		_, err = thread.Invoke(ctx, update.Goto(weft.End), &weft.RunOptions{Drain: drained})
 	}
 	if err == nil || errors.Is(err, weft.ErrDrained) {
@@ -138,7 +142,8 @@ func (s *Service) keepPartial(ctx context.Context, run *Run, rec *recorder) {
 func (s *Service) conclude(tx database.Tx, run *Run) (err error) {
 	key := run.Key
 	var hookDue any
-	if run.Updated = now(); run.Webhook != "" && run.Status.Ended() {
+	run.Updated = now()
+	if run.Webhook != "" && run.Status.Ended() {
 		hookDue = run.Updated.UnixMilli()
 		tx.AfterCommit(func() { signal(s.nudge) })
 	}

@@ -18,7 +18,8 @@ const poolSize = 128
 func (p *pool) do(job func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.waiting = append(p.waiting, job); p.busy == poolSize {
+	p.waiting = append(p.waiting, job)
+	if p.busy == poolSize {
 		return
 	}
 	for p.busy++; len(p.waiting) > 0; p.mu.Lock() {

@@ -71,7 +71,8 @@ func (r *recorder) observe(e weft.Event[weft.Map]) {
 		if !root && !r.run.Subgraphs {
 			return
 		}
-		if out.Kind = Values; e.Kind == weft.EventCheckpoint {
+		out.Kind = Values
+		if e.Kind == weft.EventCheckpoint {
 			out.Kind, out.Checkpoint = Saved, e.Checkpoint
 		}
 		if root {
@@ -98,11 +99,13 @@ func (r *recorder) observe(e weft.Event[weft.Map]) {
 	case weft.EventCustom:
 		out.Kind, data = Custom, e.Data
 	case weft.EventTaskStart:
-		if out.Kind = TaskBegan; root && r.byReference {
+		out.Kind = TaskBegan
+		if root && r.byReference {
 			out.State = r.at
 		}
 	case weft.EventTaskEnd:
-		if out.Kind, out.Interrupts = TaskEnded, e.Interrupts; e.Err != nil {
+		out.Kind, out.Interrupts = TaskEnded, e.Interrupts
+		if e.Err != nil {
 			out.Error = e.Err.Error()
 		}
 	default:
@@ -110,7 +113,8 @@ func (r *recorder) observe(e weft.Event[weft.Map]) {
 	}
 	if data != nil {
 		var err error
-		if out.Data, err = jsonx.Marshal(data); err != nil {
+		out.Data, err = jsonx.Marshal(data)
+		if err != nil {
 			r.s.Logger.Warn("an event cannot be written as JSON, and is left out", "node", e.Node, "error", err)
 			return
 		}
@@ -139,7 +143,8 @@ func (r *recorder) follow(e weft.Event[weft.Map], chunk llm.Chunk) {
 	}
 	if chunk.MessageID != r.reply.ID {
 		r.reply, r.replyTask = llm.Message{ID: chunk.MessageID, Role: llm.RoleAssistant, Name: chunk.Agent}, e.Task
-		if r.replyText.Reset(); len(e.Path) > 0 {
+		r.replyText.Reset()
+		if len(e.Path) > 0 {
 			_, r.replyTask, _ = strings.Cut(e.Path[0], ":")
 		}
 	}
@@ -186,7 +191,8 @@ func (r *recorder) flush() {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch r.timer = nil; {
+	r.timer = nil
+	switch {
 	case errors.Is(err, errLost):
 		r.stopped = true
 		r.lost(err)
@@ -201,7 +207,8 @@ func (r *recorder) flush() {
 // stop ends the flushes, and waits for one that is under way.
 func (r *recorder) stop() {
 	r.mu.Lock()
-	if r.stopped = true; r.timer != nil {
+	r.stopped = true
+	if r.timer != nil {
 		r.timer.Stop()
 	}
 	r.mu.Unlock()

@@ -134,7 +134,8 @@ func (s *Spec) Build() (cmd *weft.Command, err error) {
 		return weft.ParseUpdate(s.Input)
 	}
 	if s.Command.Update != nil {
-		if cmd, err = weft.ParseUpdate(s.Command.Update); err != nil {
+		cmd, err = weft.ParseUpdate(s.Command.Update)
+		if err != nil {
 			return nil, err
 		}
 		cmd = cmd.Goto(weft.End) // which adds the writes to the step, and starts no turn

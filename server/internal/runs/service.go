@@ -88,7 +88,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	if !cfg.NoWork {
 		opts.Work = func(ctx context.Context, key store.Key) error {
-			if <-joined; s.solo != nil { // whose ctx lacks the values of Start's
+			<-joined
+			if s.solo != nil { // whose ctx lacks the values of Start's
 				ctx = context.WithoutCancel(s.alive)
 			}
 			return s.work(ctx, key)
@@ -97,7 +98,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	var err error
 	s.cluster, err = cfg.DB.Join(ctx, opts)
 	s.solo, _ = s.cluster.(*database.Solo)
-	if close(joined); err != nil {
+	close(joined)
+	if err != nil {
 		return nil, err
 	}
 	switch {

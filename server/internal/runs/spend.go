@@ -29,12 +29,14 @@ func (s *Service) allowance(ctx context.Context, owner string) (left weft.Budget
 		spent = spent.Plus(c.Usage)
 	}
 	if quota.DailyTokens > 0 {
-		if left.Tokens = quota.DailyTokens - spent.InputTokens - spent.OutputTokens; left.Tokens <= 0 {
+		left.Tokens = quota.DailyTokens - spent.InputTokens - spent.OutputTokens
+		if left.Tokens <= 0 {
 			return left, overspent(fmt.Sprintf("%d tokens", quota.DailyTokens))
 		}
 	}
 	if quota.DailyCost > 0 {
-		if left.Cost = quota.DailyCost - spent.Cost; left.Cost <= 0 {
+		left.Cost = quota.DailyCost - spent.Cost
+		if left.Cost <= 0 {
 			return left, overspent(fmt.Sprintf("$%g", quota.DailyCost))
 		}
 	}
@@ -91,11 +93,13 @@ func (s *Service) share(ctx context.Context, run *Run, opts *weft.RunOptions) (r
 	left, _ := s.allowance(ctx, run.Key.Owner) // if that fails, the run's budget holds it
 	var own store.Usage
 	opts.Drain, opts.Observe = drain, func(e weft.Event[weft.Map]) {
-		if observe(e); e.Kind != weft.EventRecord || e.Call.Usage.Calls == 0 {
+		observe(e)
+		if e.Kind != weft.EventRecord || e.Call.Usage.Calls == 0 {
 			return
 		}
 		// A run that has spent it all by itself is ended by its budget, with an answer.
-		if own = own.Plus(e.Call.Usage); own.InputTokens+own.OutputTokens < left.Tokens || own.Cost < left.Cost {
+		own = own.Plus(e.Call.Usage)
+		if own.InputTokens+own.OutputTokens < left.Tokens || own.Cost < left.Cost {
 			if _, err := s.allowance(ctx, run.Key.Owner); errors.As(err, new(*refusal.Error)) {
 				closeDrain()
 			}

@@ -175,7 +175,8 @@ func (s *Service) stampThread(tx database.Tx, sub *Submission) (*Thread, error) 
 	if sub.Hidden {
 		seed.TTL = s.KeepEvents
 	}
-	if t, err = createThread(tx, sub.Key, seed); t == nil && err == nil { // on Postgres, a program's own run was first
+	t, err = createThread(tx, sub.Key, seed)
+	if t == nil && err == nil { // on Postgres, a program's own run was first
 		return s.stampThread(tx, sub)
 	}
 	return t, err
@@ -242,7 +243,8 @@ func (s *Service) scheduleNext(tx database.Tx, key store.Key) error {
 func (s *Service) Cancel(ctx context.Context, key store.Key, id string, how Strategy) (asked bool, err error) {
 	err = s.write(ctx, key, func(tx database.Tx) error {
 		run, err := findRun(tx, key, id)
-		if asked = err == nil && !run.Status.Ended(); !asked {
+		asked = err == nil && !run.Status.Ended()
+		if !asked {
 			return err
 		}
 		return s.stop(tx, run, how)

@@ -142,7 +142,8 @@ func mergeMetadata(old, patch map[string]any) (string, error) {
 // PatchThread lays metadata over a thread's, and sets its TTL if that is given.
 func (s *Service) PatchThread(ctx context.Context, key store.Key, seed ThreadSeed) (t *Thread, err error) {
 	err = s.write(ctx, key, func(tx database.Tx) error {
-		if t, err = findThread(tx, key); err == nil {
+		t, err = findThread(tx, key)
+		if err == nil {
 			err = t.patch(tx, seed.Metadata)
 		}
 		if err != nil {
@@ -232,7 +233,8 @@ func (s *Service) DeleteThread(ctx context.Context, key store.Key) error {
 		return err
 	}
 	for _, run := range slices.Backward(unfinished) { // so that none starts when another stops
-		if _, err = s.Cancel(ctx, key, run.ID, Interrupt); err == nil {
+		_, err = s.Cancel(ctx, key, run.ID, Interrupt)
+		if err == nil {
 			_, err = s.Wait(ctx, run)
 		}
 		if err != nil && !refusal.IsMissing(err) {

@@ -78,7 +78,8 @@ func (s *Service) Vet(ctx context.Context, key store.Key, runID string, spec *Sp
 		answers[id] = answer
 	}
 	if bare, ok := answers[""]; ok {
-		if answers = spread(bare, open); answers == nil && len(open) == 0 {
+		answers = spread(bare, open)
+		if answers == nil && len(open) == 0 {
 			return nil, refusal.Invalid.Errorf("the thread has no open interrupt to answer")
 		} else if answers == nil {
 			return nil, refusal.Invalid.Errorf("%d interrupts are open, so answer them by id; "+
@@ -187,7 +188,8 @@ func (s *Service) vetMessages(ctx context.Context, key store.Key, spec *Spec) er
 		}
 		if len(contents) > 0 && snapshot == nil {
 			var err error
-			if snapshot, err = g.App.Thread(s.Threads, key).StateAt(ctx, spec.From); err != nil {
+			snapshot, err = g.App.Thread(s.Threads, key).StateAt(ctx, spec.From)
+			if err != nil {
 				return err
 			}
 		}

@@ -39,7 +39,8 @@ func (d *deliveries) add(owner string, n int) bool {
 		return false
 	}
 	d.total += n
-	if d.owners[owner] += n; d.owners[owner] == 0 {
+	d.owners[owner] += n
+	if d.owners[owner] == 0 {
 		delete(d.owners, owner)
 	}
 	return true
@@ -58,7 +59,8 @@ func (s *Service) sendWebhooks(ctx context.Context, slots *deliveries) error {
 		}
 		run.Outcome.Deliveries++
 		claimed, failed := s.putOff(ctx, run, now().Add(2*webhookTimeout).UnixMilli(), now().UnixMilli())
-		if err = errors.Join(err, failed); !claimed {
+		err = errors.Join(err, failed)
+		if !claimed {
 			slots.add(run.Key.Owner, -1)
 			continue
 		}

@@ -55,7 +55,8 @@ func (e element) MarshalJSON() ([]byte, error) {
 
 func (q *request) getDrawing() (any, error) {
 	_, g, err := q.Agent(q.Ctx, q.Path("assistant_id"))
-	if err = cmp.Or(err, q.MayInspect()); err != nil {
+	err = cmp.Or(err, q.MayInspect())
+	if err != nil {
 		return nil, err
 	}
 	svg, err := picture.SVG(g.Shape, picture.Options{Closed: q.R.URL.Query()["closed"], Embedded: true})
@@ -105,7 +106,8 @@ func activityOf(e runs.Event) (name string, a activity) {
 	case e.Kind == runs.TaskBegan:
 		return "began", a
 	case e.Kind == runs.TaskEnded:
-		if a.Status = "done"; len(e.Interrupts) > 0 {
+		a.Status = "done"
+		if len(e.Interrupts) > 0 {
 			a.Status = "interrupted"
 		} else if e.Error != "" {
 			a.Status, a.Error = "error", e.Error
@@ -120,7 +122,8 @@ func activityOf(e runs.Event) (name string, a activity) {
 		a.Data = e.Data
 		return "custom", a
 	case e.Kind == runs.Ended:
-		if a.Status = string(e.Status); e.Outcome.Failure != nil {
+		a.Status = string(e.Status)
+		if e.Outcome.Failure != nil {
 			a.Error = e.Outcome.Failure.Message
 		} else if e.Status == runs.Cancelled {
 			a.Status = "stopped"
@@ -133,7 +136,8 @@ func activityOf(e runs.Event) (name string, a activity) {
 func (q *request) streamActivity() (any, error) {
 	run, err := q.Runs.Run(q.Ctx, q.Key(q.Path("thread_id")), q.Path("run_id"))
 	after, _, err2 := q.LastEventID()
-	if err = cmp.Or(err, q.MayInspect(), err2); err != nil {
+	err = cmp.Or(err, q.MayInspect(), err2)
+	if err != nil {
 		return nil, err
 	}
 	out := q.Events()

@@ -69,7 +69,8 @@ type items struct {
 func (q *request) getTimeline() (any, error) {
 	t, err := q.Thread(q.Ctx, q.Path("thread_id"))
 	page, err2 := q.QueryPaging()
-	if err = cmp.Or(err, q.MayInspect(), err2); err != nil {
+	err = cmp.Or(err, q.MayInspect(), err2)
+	if err != nil {
 		return nil, err
 	}
 	out := &timeline{Graph: t.Graph(), Checkpoints: []moment{}, Pending: []pending{}, Interrupts: []weft.OpenInterrupt{}}
@@ -89,7 +90,8 @@ func (q *request) getTimeline() (any, error) {
 	}
 	for _, s := range history[:min(len(history), page.Limit)] {
 		if known[s.Parent] == nil {
-			if known[s.Parent], err = q.State(q.Ctx, t, s.Parent); err != nil {
+			known[s.Parent], err = q.State(q.Ctx, t, s.Parent)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -124,7 +126,8 @@ func changes(before, after weft.Map) []change {
 		c := change{Field: name}
 		switch {
 		case isList(now) && (isList(old) || !old.IsValid()):
-			if c.Removed, c.Added = difference(old, now); c.Removed.Count+c.Added.Count == 0 {
+			c.Removed, c.Added = difference(old, now)
+			if c.Removed.Count+c.Added.Count == 0 {
 				continue
 			}
 		case reflect.DeepEqual(before[name], after[name]) || before == nil && now.IsValid() && now.IsZero():

@@ -3,8 +3,8 @@ package studio
 import (
 	"net/http"
 
-	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/recording/archive"
 	"github.com/weft/weft/internal/recording/trace"
 	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/server/internal/refusal"

@@ -66,7 +66,8 @@ func (l *liveChat) trim(turn *conversation.Turn, keep map[string]int) {
 	sent := make(map[string]conversation.Item, len(turn.Items))
 	for _, item := range turn.Items {
 		old := l.sent[item.Key]
-		if item.Blocks = old.Blocks; reflect.DeepEqual(*item, old) {
+		item.Blocks = old.Blocks
+		if reflect.DeepEqual(*item, old) {
 			sent[item.Key], *item = old, conversation.Item{Key: item.Key}
 			continue
 		}
@@ -76,7 +77,8 @@ func (l *liveChat) trim(turn *conversation.Turn, keep map[string]int) {
 		for same < min(len(old.Blocks), len(item.Blocks)) && reflect.DeepEqual(old.Blocks[same], item.Blocks[same]) {
 			same++
 		}
-		if keep[item.Key], item.Blocks = same, item.Blocks[same:]; item.Kind == conversation.Reply && !item.Done {
+		keep[item.Key], item.Blocks = same, item.Blocks[same:]
+		if item.Kind == conversation.Reply && !item.Done {
 			item.Text = "" // it is only for copying
 		}
 	}

@@ -39,7 +39,8 @@ func (q *request) oidcClient(ctx context.Context, home string) (*oidc.Provider, 
 	settings, provider := q.cfg.OIDC, q.issuer.Load()
 	if provider == nil {
 		var err error
-		if provider, err = oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: issuerTimeout}), settings.Issuer); err != nil {
+		provider, err = oidc.NewProvider(oidc.ClientContext(ctx, &http.Client{Timeout: issuerTimeout}), settings.Issuer)
+		if err != nil {
 			q.Logger.Warn("OIDC discovery failed", "issuer", settings.Issuer, "error", err)
 			return nil, nil, refusal.Unavailable.Errorf("the identity provider does not answer; try again, or ask the operator, whose log has the cause")
 		}

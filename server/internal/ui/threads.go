@@ -70,7 +70,8 @@ func (q *request) renameChat() (any, error) {
 func (q *request) getTurns() (any, error) {
 	paging, err1 := q.QueryPaging()
 	t, err := q.Thread(q.Ctx, q.Path("thread_id"))
-	if err = cmp.Or(err, err1); err != nil {
+	err = cmp.Or(err, err1)
+	if err != nil {
 		return nil, err
 	}
 	page, err := q.Turns(q.Ctx, t, q.Query("at"), paging.Limit)

@@ -32,7 +32,8 @@ func withoutStudio(tb testing.TB) func(route, body string, status int) *httptest
 	return func(route, body string, status int) *httptest.ResponseRecorder {
 		method, path, _ := strings.Cut(route, " ")
 		w := httptest.NewRecorder()
-		if api.ServeHTTP(w, httptest.NewRequestWithContext(tb.Context(), method, "http://localhost"+path, strings.NewReader(body))); w.Code != status {
+		api.ServeHTTP(w, httptest.NewRequestWithContext(tb.Context(), method, "http://localhost"+path, strings.NewReader(body)))
+		if w.Code != status {
 			tb.Fatalf("%s: %d %s", route, w.Code, w.Body)
 		}
 		return w

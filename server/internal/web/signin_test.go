@@ -8,9 +8,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/weft/weft/agent"
-	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server"
 	"github.com/weft/weft/server/auth"
+	"github.com/weft/weft/server/internal/oidctest"
 	"github.com/weft/weft/server/internal/web/browsertest"
 )
 
@@ -20,7 +20,8 @@ func TestSigningInAndOut(t *testing.T) {
 	cfg := serving(t, agent.Config{Model: parrot()})
 	cfg.OIDC = server.OIDC{Issuer: issuer.URL, ClientID: issuer.ClientID, ClientSecret: issuer.ClientSecret}
 	var err error
-	if cfg.Auth, err = auth.New(auth.Config{Issuer: issuer.URL, Audience: issuer.Audience}); err != nil {
+	cfg.Auth, err = auth.New(auth.Config{Issuer: issuer.URL, Audience: issuer.Audience})
+	if err != nil {
 		t.Fatal(err)
 	}
 	site := browsertest.Start(t, cfg)
@@ -41,7 +42,8 @@ func TestSigningInAndOut(t *testing.T) {
 	say(page, "hi")
 	answered(page, "heard hi.")
 	var status int
-	if page.Eval(`fetch("threads", {method: "POST"}).then((r) => r.status)`, &status); status != 401 {
+	page.Eval(`fetch("threads", {method: "POST"}).then((r) => r.status)`, &status)
+	if status != 401 {
 		t.Errorf("a change with only the cookie got the status %d", status)
 	}
 	page.Until(`document.cookie === ""`)

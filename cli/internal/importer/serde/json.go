@@ -31,7 +31,8 @@ func quoteNonFinite(data []byte) ([]byte, error) {
 		case '"':
 			n = stringLen(data)
 		case '[', '{':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return nil, ErrTooDeep
 			}
 		case ']', '}':

@@ -134,14 +134,16 @@ func (d *decoder) object(in *input, n uint64, depth int) error {
 
 // key writes a key that is no string as the text of its JSON.
 func (d *decoder) key(in *input, depth int) error {
-	if d.keys++; d.keys > 2 { // each level would double the escapes
+	d.keys++
+	if d.keys > 2 { // each level would double the escapes
 		return ErrDamaged
 	}
 	start := len(d.out)
 	if err := d.value(in, depth); err != nil {
 		return err
 	}
-	if d.keys--; d.out[start] != '"' {
+	d.keys--
+	if d.out[start] != '"' {
 		d.text(d.cut(start))
 	}
 	return nil

@@ -71,7 +71,8 @@ func (p *Page) watch(home string, event any) {
 	var problem string
 	switch e := event.(type) {
 	case *runtime.EventExceptionThrown:
-		if problem = e.ExceptionDetails.Text + " " + e.ExceptionDetails.URL; e.ExceptionDetails.Exception != nil {
+		problem = e.ExceptionDetails.Text + " " + e.ExceptionDetails.URL
+		if e.ExceptionDetails.Exception != nil {
 			problem += " " + e.ExceptionDetails.Exception.Description
 		}
 	case *runtime.EventConsoleAPICalled:

@@ -71,7 +71,8 @@ func essays(t *testing.T, gate <-chan struct{}) *weft.App[essay] {
 	g.Input = []string{"topic", "rounds", "ticket"}
 	g.Subgraph("research", compile(t, research, "research", weft.Start, "检索资料", weft.End))
 	g.Node("write", func(ctx context.Context, s essay) (*weft.Command, error) {
-		if weft.Emit(ctx, "writing"); gate != nil {
+		weft.Emit(ctx, "writing")
+		if gate != nil {
 			select {
 			case <-gate:
 			case <-ctx.Done():
