@@ -53,7 +53,7 @@ type allotment struct {
 
 // checkPrices refuses a budget in dollars if any of the models has no price,
 // so that a fallback is not found wanting only once it is needed.
-func checkPrices(left weft.Allowance, models fallback) error {
+func checkPrices(left weft.Allowance, models []*paced) error {
 	for _, m := range models {
 		if info := m.Info(); info.Price == nil && !math.IsInf(left.Cost, 1) {
 			return fmt.Errorf("llm: %w for %s, so a budget in dollars cannot be kept; set its price, or limit tokens instead", ErrUnpriced, info)

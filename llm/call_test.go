@@ -133,6 +133,41 @@ func TestAFallbackListIsWalkedInOrder(t *testing.T) {
 	expect.Equal(t, errors.Is(err, llm.ErrQuota) && errors.Is(err, llm.ErrAuth), true)
 }
 
+// counting wraps a model, as a user's logger would.
+type counting struct {
+	llm.Model
+	tries *int
+}
+
+func (c counting) Generate(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
+	*c.tries++
+	return c.Model.Generate(ctx, req, emit)
+}
+
+// renamed wraps a model, and keeps nothing of its Info.
+type renamed struct{ llm.Model }
+
+func (renamed) Info() llm.Info { return llm.Info{Provider: "mine", Name: "router"} }
+
+func TestAWrappedModelKeepsItsFallbackAndPolicy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		down := func() llm.Model {
+			return llmtest.Func(func(context.Context, *llm.Request) llmtest.Reply { return fail(llm.ErrUnavailable) })
+		}
+		spare := llmtest.Script(say("ok"), say("ok"), say("ok")).SetInfo(llm.Info{Name: "spare"})
+		var inner, outer int
+		wrapped := counting{llm.Fallback(llm.WithPolicy(down(), llm.Policy{Attempts: 5}), spare), &inner}
+		expect.Equal(t, expect.Must(llm.Call(t.Context(), wrapped, hi)).Message.Model, "test:spare")
+		expect.Equal(t, inner, 6)
+
+		nested := counting{llm.Fallback(down(), wrapped), &outer}
+		expect.Equal(t, expect.Must(llm.Call(t.Context(), nested, hi)).Message.Model, "test:spare")
+		expect.Equal(t, outer, 3+6)
+
+		expect.Equal(t, expect.Must(llm.Call(t.Context(), renamed{llm.Fallback(down(), spare)}, hi)).Message.Content, "ok")
+	})
+}
+
 func TestAWaitThatOutlastsTheBudgetGoesToTheFallback(t *testing.T) {
 	busy := llmtest.Script(fail(&llm.Error{Kind: llm.ErrRateLimit, RetryAfter: 50 * time.Second}))
 	var resp *llm.Response

@@ -32,6 +32,9 @@ type Info struct {
 	MaxTokens int
 	// Format is the strongest kind of structured output worth trying.
 	Format FormatMode
+
+	// list lets Call find a Fallback or a Policy behind a wrapper.
+	list *fallback
 }
 
 // String returns "provider:name".

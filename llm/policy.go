@@ -31,7 +31,7 @@ type Policy struct {
 // WithPolicy returns model under p. All who share the returned Model share its
 // rate limit. Given a [Fallback], p applies to each of its models apart.
 func WithPolicy(model Model, p Policy) Model {
-	var models fallback
+	var models []*paced
 	for _, m := range candidates(model) {
 		one := &paced{Model: m.Model, policy: p}
 		if p.PerMinute > 0 {
@@ -39,44 +39,7 @@ func WithPolicy(model Model, p Policy) Model {
 		}
 		models = append(models, one)
 	}
-	return models
-}
-
-// Fallback returns a model for which [Call] tries first and then each of rest,
-// in order, until one answers. It moves on after any failure of a provider,
-// once that one's retries are used up, unless text has been streamed.
-func Fallback(first Model, rest ...Model) Model {
-	models := candidates(first)
-	for _, m := range rest {
-		models = append(models[:len(models):len(models)], candidates(m)...)
-	}
-	return models
-}
-
-// fallback is a list of models that is not empty.
-type fallback []*paced
-
-// Info describes the first model, but has no price unless all have one.
-func (f fallback) Info() Info {
-	info := f[0].Info()
-	for _, m := range f {
-		if m.Info().Price == nil {
-			info.Price = nil
-		}
-	}
-	return info
-}
-
-// Generate tries only the first model: the list is for Call to walk.
-func (f fallback) Generate(ctx context.Context, req *Request, emit func(Delta)) (*Response, error) {
-	return f[0].Generate(ctx, req, emit)
-}
-
-func candidates(model Model) fallback {
-	if f, ok := model.(fallback); ok {
-		return f
-	}
-	return fallback{{Model: model}}
+	return &fallback{models}
 }
 
 // paced is a model with its policy.

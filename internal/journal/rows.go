@@ -105,12 +105,17 @@ func (j *Journal) passSnapshot(place int64) {
 	j.outgrown = len(j.Entries) > 0
 }
 
-// encode returns the rows that hold a value.
-func (j *Journal) encode(v any) ([][]byte, error) {
-	text, err := jsonx.Marshal(v)
+// encode returns the rows that hold entries.
+func (j *Journal) encode(entries []*Entry) ([][]byte, error) {
+	text, err := jsonx.Marshal(entries)
 	if err != nil {
 		return nil, err
 	}
+	return j.pack(text)
+}
+
+// pack returns the rows that hold a JSON text.
+func (j *Journal) pack(text []byte) ([][]byte, error) {
 	if jsonx.Deeper(text, maxRowDepth) {
 		return nil, fmt.Errorf("a value is nested over %d levels deep, and could not be read back", maxRowDepth)
 	}
@@ -161,10 +166,14 @@ func (j *Journal) snapshotRows(place int64) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	text, err := jsonx.Marshal(snapshot{stored(pruned.Entries, 0), slices.Sorted(maps.Keys(j.runs))})
+	// What a task has under way goes into it too, and may be much.
+	j.due = snapshotRatio * len(text)
+	if err != nil || j.gap < j.due {
+		return nil, err
+	}
 	j.passSnapshot(place)
-	rows, err := j.encode(snapshot{stored(pruned.Entries, 0), slices.Sorted(maps.Keys(j.runs))})
-	// What a task has under way goes into each snapshot, and may be much.
-	j.due = snapshotRatio * j.gap
+	rows, err := j.pack(text)
 	return append([][]byte{{snapshotMark}}, rows...), err
 }
 

@@ -32,6 +32,77 @@ func TestImportsPointDown(t *testing.T) {
 	}
 }
 
+// serverLayers lists the server's own packages from the bottom up. A package may
+// import only those of lower layers, so no adapter imports another.
+var serverLayers = [][]string{
+	{"refusal", "markdown", "web"}, {"registry", "httpx"}, {"runs"}, {"conversation"}, {"chat", "langgraph", "studio", "ui"},
+}
+
+func TestTheServersImportsPointDown(t *testing.T) {
+	const prefix = module + "/server/internal/"
+	layer := func(path string) int {
+		name, ok := strings.CutPrefix(path, prefix)
+		return slices.IndexFunc(serverLayers, func(names []string) bool { return ok && slices.Contains(names, name) })
+	}
+	all, _, _ := packages(t)
+	for _, path := range all[module+"/server"].Deps {
+		if !strings.HasPrefix(path, prefix) {
+			continue
+		}
+		if layer(path) < 0 {
+			t.Errorf("%s has no layer", short(path))
+		}
+		for _, imported := range all[path].Imports {
+			if layer(imported) >= layer(path) {
+				t.Errorf("%s imports %s, which is not below it", short(path), short(imported))
+			}
+		}
+	}
+}
+
+func TestEachConcernHasItsPackages(t *testing.T) {
+	all, _, _ := packages(t)
+	for imported, allowed := range map[string][]string{
+		"net/http":                     {"chat", "httpx", "langgraph", "oidctest", "studio", "ui", "web", "web/browsertest"},
+		module + "/internal/database":  {"refusal", "registry", "runs"},
+		module + "/internal/langchain": {"chat", "langgraph", "studio"},
+	} {
+		users := 0
+		for path, p := range all {
+			name, ok := strings.CutPrefix(path, module+"/server/internal/")
+			if !ok || !slices.Contains(p.Imports, imported) {
+				continue
+			}
+			users++
+			if !slices.Contains(allowed, name) {
+				t.Errorf("%s imports %s", short(path), imported)
+			}
+		}
+		if users == 0 {
+			t.Errorf("nothing imports %s", imported)
+		}
+	}
+}
+
+func TestAnInternalPackageStandsUnderItsOnlyUser(t *testing.T) {
+	all, _, _ := packages(t)
+	for shared := range all {
+		if !strings.HasPrefix(short(shared), "internal/") {
+			continue
+		}
+		users := map[string]bool{}
+		for path, p := range all {
+			if slices.Contains(p.Imports, shared) {
+				top, _, _ := strings.Cut(short(path), "/")
+				users[top] = true
+			}
+		}
+		if len(users) == 1 && !users["weft"] && !users["internal"] {
+			t.Errorf("%s has one user: %v", short(shared), users)
+		}
+	}
+}
+
 func TestTheEngineLinksNoDriverServerOrTelemetry(t *testing.T) {
 	all, _, _ := packages(t)
 	for _, path := range []string{module, module + "/store"} {

@@ -193,7 +193,7 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		{[]byte(`{"values": {}}`), ErrNotThread, "export"},
 		{[]byte("SQLite format 3\x00\x10\x00\x01"), ErrNotThread, "export"},
 		{edit(`"weft_thread":1`, `"weft_thread":2,"more":1`), ErrNewer, "upgrade"},
-		{forge(`"format":1`, `"format":9`), ErrNewer, "upgrade"},
+		{forge(`"format":2`, `"format":9`), ErrNewer, "upgrade"},
 		{edit("北京", "上海"), ErrDamaged, "checksum"},
 		{edit(lines[5], ""), ErrDamaged, "should have"},
 		{edit(lines[5], "<<<<<<< HEAD\n"), ErrDamaged, "line 6 is not JSON"},

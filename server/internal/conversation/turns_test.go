@@ -20,7 +20,7 @@ func chat(tb testing.TB, cfg agent.Config, said ...string) *journal.Journal {
 	for _, text := range said {
 		expect.Must(thread.Invoke(tb.Context(), agent.Say(text), nil))
 	}
-	return expect.Must(journal.readPage(tb.Context(), db, key))
+	return expect.Must(journal.Read(tb.Context(), db, key))
 }
 
 func threeTurns(tb testing.TB) *journal.Journal {

@@ -26,7 +26,7 @@ func chunk(id, text string, path ...string) runs.Event {
 }
 
 func wrote(path []string, messages ...llm.Message) runs.Event {
-	data, _ := json.Marshal(object{"messages": langchain.Messages(messages)})
+	data, _ := json.Marshal(object{"messages": messages})
 	return runs.Event{Kind: runs.Updated, Path: path, Node: "model", Task: "t", Data: data}
 }
 
@@ -35,8 +35,8 @@ func ended(status runs.Status, out runs.Outcome) runs.Event {
 }
 
 // states has the call in every state.
-func states(string, string) (object, error) {
-	return object{"messages": langchain.Messages([]llm.Message{asking})}, nil
+func states(string, string) (weft.Map, error) {
+	return weft.Map{"messages": []llm.Message{asking}}, nil
 }
 
 // show translates events, and returns a line for each frame of a mode: its
