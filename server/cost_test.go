@@ -14,12 +14,15 @@ import (
 // meter counts what is asked of a database on behalf of requests and runs.
 type meter struct {
 	store.Store
-	commits, reads atomic.Int64
+	commits atomic.Int64
+	// rows counts the rows of logs that were read.
+	rows atomic.Int64
 }
 
 func (m *meter) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
-	m.reads.Add(1)
-	return m.Store.Read(ctx, key, since)
+	thread, rows, err := m.Store.Read(ctx, key, since)
+	m.rows.Add(int64(len(rows)))
+	return thread, rows, err
 }
 
 func (m *meter) Append(ctx context.Context, key store.Key, a store.Append) (store.Version, error) {
@@ -37,10 +40,6 @@ type meteredDB struct {
 	*meter
 }
 
-func (m meteredDB) Read(ctx context.Context, fn func(database.Conn) error) error {
-	return m.DB.Read(ctx, func(c database.Conn) error { return fn(meteredConn{c, m.meter}) })
-}
-
 // Write counts the transactions that change a thread or a run. How many more
 // only add events depends on the clock.
 func (m meteredDB) Write(ctx context.Context, fn func(database.Tx) error) error {
@@ -53,19 +52,6 @@ func (m meteredDB) Write(ctx context.Context, fn func(database.Tx) error) error 
 		m.commits.Add(1)
 	}
 	return err
-}
-
-type meteredConn struct {
-	database.Conn
-	*meter
-}
-
-// Each leaves out the queries of housekeeping, which are for no one owner.
-func (c meteredConn) Each(query string, args []any, visit func(database.Row) error) error {
-	if strings.Contains(query, "owner = $1") {
-		c.reads.Add(1)
-	}
-	return c.Conn.Each(query, args, visit)
 }
 
 type meteredTx struct {
@@ -86,8 +72,26 @@ func TestAWaitedRunIsNeitherClaimedApartNorReadBack(t *testing.T) {
 	local.post("/threads/"+thread+"/runs/wait", `{"assistant_id": "counter", "input": {"to": 1}}`).has("count", "1")
 	local.get("/ok") // on the same connection, so the run's handler has returned
 	// The thread, the run, its input, its step and its end.
-	if commits, reads := m.commits.Load(), m.reads.Load(); commits > 5 || reads != 0 {
-		t.Errorf("a thread and a run of one step took %d commits and %d reads, want 5 and 0", commits, reads)
+	if commits, rows := m.commits.Load(), m.rows.Load(); commits > 5 || rows != 0 {
+		t.Errorf("a thread and a run of one step took %d commits and read %d rows, want 5 and 0", commits, rows)
+	}
+}
+
+func TestAnAnswerLoadsItsThreadOnce(t *testing.T) {
+	m := new(meter)
+	s := newSite(t, func(c *Config) { m.Store, c.Store = c.Store, m })
+	for range 10 {
+		s.as("alice").chat("t", "hello").is(200)
+	}
+	s.as("alice").chat("t", "mail").has("status", "interrupted")
+	s.stop()
+	s.start()
+	stored := must(m.Thread(t.Context(), store.Key{Owner: "alice", ID: "t"})).Version.Rows
+	m.rows.Store(0)
+	s.as("alice").post("/chat", `{"session_id": "t", "answer": `+approve+`}`).has("answer", "tool: sent")
+	// The last row is read first, to find the newest snapshot.
+	if read := m.rows.Load(); read != stored+1 {
+		t.Errorf("an answer read %d rows of a log of %d", read, stored)
 	}
 }
 
