@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/weft/weft"
@@ -16,24 +15,6 @@ import (
 // State returns a thread's state at a checkpoint, or its newest.
 func (c *Client) State(ctx context.Context, t *runs.Thread, checkpoint string) (*weft.Snapshot[weft.Map], error) {
 	return c.Runs.State(ctx, t.Key, t.Graph(), checkpoint)
-}
-
-// History returns a page of a thread's checkpoints, the newest first. Without the
-// thread's graph there is only the newest.
-func (c *Client) History(ctx context.Context, t *runs.Thread, opts weft.HistoryOptions) ([]*weft.Snapshot[weft.Map], error) {
-	g := c.Registry.Graphs[t.Graph()]
-	if g == nil {
-		state, err := c.State(ctx, t, "")
-		if err != nil || state.ID == "" || opts.Before != "" {
-			return nil, err
-		}
-		return []*weft.Snapshot[weft.Map]{state}, nil
-	}
-	history, err := g.App.Thread(c.Runs.Threads, t.Key).History(ctx, &opts)
-	if errors.Is(err, store.ErrNotFound) {
-		err = refusal.Missing("checkpoint")
-	}
-	return history, err
 }
 
 // Edit applies an update to a thread, and returns the new checkpoint's id.

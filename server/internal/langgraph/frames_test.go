@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/langchain"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server/internal/runs"
 )
