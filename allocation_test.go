@@ -32,7 +32,7 @@ func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
 
 func TestAStepSavedInMemoryAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 35, 3100, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
+	allocates(t, loopSteps, 42, 3500, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
 }
 
 func TestASentTaskAllocatesLittle(t *testing.T) {

@@ -32,12 +32,12 @@ func (m *meter) Append(ctx context.Context, key store.Key, a store.Append) (stor
 
 func (m *meter) Database() database.DB {
 	db, _ := database.Of(m.Store)
-	return meteredDB{db, m}
+	return meteredDB{db, &m.commits}
 }
 
 type meteredDB struct {
 	database.DB
-	*meter
+	commits *atomic.Int64
 }
 
 // Write counts the transactions that change a thread or a run. How many more

@@ -23,9 +23,9 @@ func scribe() weft.Compiled {
 		case "overwrite":
 			return weft.Update(agent.Messages.Overwrite([]llm.Message{last, reply})), nil
 		case "forget":
-			return weft.Update(agent.Messages.Remove(s.Messages[0].ID), agent.Messages.Add(reply)), nil
+			return weft.Update(agent.Messages.Remove(s.Messages[0].ID), agent.Messages.Append(reply)), nil
 		}
-		return weft.Update(agent.Messages.Add(reply)), nil
+		return weft.Update(agent.Messages.Append(reply)), nil
 	})
 	g.Edge(weft.Start, "write")
 	return must(g.Compile())
