@@ -42,6 +42,7 @@ func (s *Server) newMux() *http.ServeMux {
 		parameters := route.PathParameters()
 		mux.Handle(route.Pattern, s.metrics.count(route.Pattern, func(w http.ResponseWriter, r *http.Request) {
 			q := s.newRequest(w, r)
+			defer q.EndTurn()
 			q.Answer(s.serve(route, parameters, q))
 		}))
 	}
@@ -60,7 +61,10 @@ func (s *Server) newMux() *http.ServeMux {
 }
 
 func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) *httpx.Request {
-	return &httpx.Request{W: w, R: r, Ctx: r.Context(), Logger: s.cfg.Logger, MaxBody: s.cfg.Limits.BodyBytes}
+	return &httpx.Request{
+		W: w, R: r, Ctx: r.Context(), Logger: s.cfg.Logger, MaxBody: s.cfg.Limits.BodyBytes,
+		Gate: s.turns, AdmitBytes: s.service.Runs.AdmitBytes,
+	}
 }
 
 // serve verifies a request's user and holds them to their limits, before the
@@ -90,7 +94,7 @@ func (s *Server) serve(route httpx.Route, parameters []string, q *httpx.Request)
 		}
 		defer release()
 	}
-	return route.Handle(q)
+	return route.Serve(q)
 }
 
 // printable reports whether an id could be one that the database holds.

@@ -24,6 +24,7 @@ import (
 	"github.com/weft/weft/internal/netguard"
 	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/conversation"
+	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/server/internal/langgraph"
 	"github.com/weft/weft/server/internal/registry"
 	"github.com/weft/weft/server/internal/runs"
@@ -99,7 +100,7 @@ type Graph struct {
 
 // Limits bound what requests can take. Zero is the default, and a negative value
 // no limit. All but BodyBytes and Workers are for each owner; of those, the
-// local user has by default only QueuedRuns, at 10,000.
+// local user has by default only ConcurrentReads, and QueuedRuns at 10,000.
 type Limits struct {
 	// BodyBytes is the largest request body, by default 8 MiB.
 	BodyBytes int64
@@ -112,6 +113,15 @@ type Limits struct {
 	RunningRuns int
 	// OpenStreams counts streams and waiting requests on each server, by default 256.
 	OpenStreams int
+	// ConcurrentReads is how many reads, searches and large bodies each server
+	// works on at once, by default 2. The rest wait.
+	ConcurrentReads int
+	// StorageBytes is the quota for threads, items, runs and assistants, by
+	// default 1 GiB. At it, what would store more is refused.
+	StorageBytes int64
+	// CronInterval is the least time between two ticks of one cron, by default a
+	// minute. Ticks that come sooner are left out.
+	CronInterval time.Duration
 	// DailyTokens and DailyCost, in US dollars, are for a UTC day. By default
 	// there is no limit. Each run gets what is left at its start as a budget.
 	DailyTokens int64
@@ -138,6 +148,7 @@ type Server struct {
 	webhooks *http.Client
 	mux      *http.ServeMux
 	gate     *gate
+	turns    *httpx.Turns
 	metrics  *metrics
 	// document is made once, as anyone may ask for it.
 	document func() (any, error)
@@ -168,7 +179,9 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	s := &Server{cfg: cfg, gate: newGate(cfg.Limits), webhooks: webhooks}
 	s.metrics, s.document = newMetrics(s), sync.OnceValues(s.describeRoutes)
 	limits := cfg.Limits
+	s.turns = httpx.NewTurns(limits.ConcurrentReads)
 	quota := runs.Quota{QueuedRuns: limits.QueuedRuns, RunningRuns: limits.RunningRuns, DailyTokens: limits.DailyTokens, DailyCost: limits.DailyCost}
+	quota.StorageBytes, quota.CronInterval = limits.StorageBytes, limits.CronInterval
 	queue, err := runs.Start(ctx, runs.Config{
 		Threads: journal.ReaderOf(cfg.Store, journal.NewCache()), DB: db,
 		Graphs: graphs, Logger: cfg.Logger, Workers: limits.Workers, NoWork: cfg.NoWork, Lease: cfg.Lease,
@@ -217,18 +230,22 @@ func (c *Config) hostedGraphs() (map[string]*registry.Graph, error) {
 // withDefaults returns the limits in force, where zero is no limit.
 func (l Limits) withDefaults(local bool) Limits {
 	usual := Limits{BodyBytes: 8 << 20, RequestsPerSecond: 100, QueuedRuns: 1000, RunningRuns: 32, OpenStreams: 256, Workers: 10000}
+	usual.ConcurrentReads, usual.StorageBytes, usual.CronInterval = 2, 1<<30, time.Minute
 	if local {
+		usual.StorageBytes, usual.CronInterval = 0, 0
 		usual.RequestsPerSecond, usual.QueuedRuns, usual.RunningRuns, usual.OpenStreams = 0, 10000, 0, 0
 	}
 	return Limits{
 		BodyBytes: limit(l.BodyBytes, usual.BodyBytes), RequestsPerSecond: limit(l.RequestsPerSecond, usual.RequestsPerSecond),
 		QueuedRuns: limit(l.QueuedRuns, usual.QueuedRuns), RunningRuns: limit(l.RunningRuns, usual.RunningRuns),
 		OpenStreams: limit(l.OpenStreams, usual.OpenStreams), Workers: limit(l.Workers, usual.Workers),
+		ConcurrentReads: limit(l.ConcurrentReads, usual.ConcurrentReads),
+		StorageBytes:    limit(l.StorageBytes, usual.StorageBytes), CronInterval: limit(l.CronInterval, usual.CronInterval),
 		DailyTokens: max(l.DailyTokens, 0), DailyCost: max(l.DailyCost, 0),
 	}
 }
 
-func limit[T int | int64 | float64](given, usual T) T { return max(cmp.Or(given, usual), 0) }
+func limit[T int | ~int64 | float64](given, usual T) T { return max(cmp.Or(given, usual), 0) }
 
 // Close drains the server. No more runs start, and those under way stop after
 // their step, or are cancelled when ctx ends; either way they go on at the next

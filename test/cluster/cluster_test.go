@@ -220,7 +220,7 @@ func TestAnOwnersQuotasHoldOverAllServers(t *testing.T) {
 
 func TestEachTickOfACronFiresOnce(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, pgtest.URL(t), "", nil)
+	f := newFleet(t, pgtest.URL(t), "cron_interval: 1s", nil)
 	u := f.user("alice", f.add(), f.add(), f.add())
 	u.do(http.MethodPost, "/runs/crons", object{"assistant_id": "ledger", "input": object{}, "schedule": "* * * * * *"}, nil)
 	f.eventually("three ticks have run", func() bool { return len(f.witnessed()) >= 3*callsPerRun || t.Failed() })

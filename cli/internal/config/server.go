@@ -43,14 +43,17 @@ type APIKey struct {
 
 // Limits has the fields of server.Limits.
 type Limits struct {
-	BodyBytes         int64   `yaml:"body_bytes" doc:"The largest request body."`
-	RequestsPerSecond float64 `yaml:"requests_per_second"`
-	QueuedRuns        int     `yaml:"queued_runs" doc:"Runs that have not ended."`
-	RunningRuns       int     `yaml:"running_runs" doc:"Runs at once. The rest wait."`
-	OpenStreams       int     `yaml:"open_streams" doc:"Streams, and requests that wait for a run."`
-	DailyTokens       int64   `yaml:"daily_tokens" doc:"For a UTC day."`
-	DailyCost         float64 `yaml:"daily_cost" doc:"US dollars for a UTC day."`
-	Workers           int     `yaml:"workers" doc:"The runs that this server executes at once."`
+	BodyBytes         int64         `yaml:"body_bytes" doc:"The largest request body."`
+	RequestsPerSecond float64       `yaml:"requests_per_second"`
+	QueuedRuns        int           `yaml:"queued_runs" doc:"Runs that have not ended."`
+	RunningRuns       int           `yaml:"running_runs" doc:"Runs at once. The rest wait."`
+	OpenStreams       int           `yaml:"open_streams" doc:"Streams, and requests that wait for a run."`
+	ConcurrentReads   int           `yaml:"concurrent_reads" doc:"Reads, searches and large bodies at once. The rest wait."`
+	StorageBytes      int64         `yaml:"storage_bytes" doc:"The quota for threads, items, runs and assistants."`
+	CronInterval      time.Duration `yaml:"cron_interval" doc:"The least time between two ticks of one cron."`
+	DailyTokens       int64         `yaml:"daily_tokens" doc:"For a UTC day."`
+	DailyCost         float64       `yaml:"daily_cost" doc:"US dollars for a UTC day."`
+	Workers           int           `yaml:"workers" doc:"The runs that this server executes at once."`
 }
 
 // Retention has the fields of server.Retention.

@@ -25,6 +25,10 @@ const (
 	maxNesting = 64
 	// MaxPage is the most items that one request may list.
 	MaxPage = 1000
+	// maxFilter is the largest body of a search. Decoded, JSON can take 30 times its size.
+	maxFilter = 256 << 10
+	// smallBody is the largest body that is read without a turn.
+	smallBody = 64 << 10
 	// ioTimeout bounds reading a body, and each write of an answer.
 	ioTimeout = 60 * time.Second
 )
@@ -41,6 +45,13 @@ type Request struct {
 	MaxBody int64
 	// Body is the request's JSON, once it has been decoded.
 	Body []byte
+	// Gate has the turns of all users.
+	Gate *Turns
+	// AdmitBytes holds the body of a route that Stores to the owner's quota.
+	AdmitBytes func(ctx context.Context, owner string, size int64) error
+
+	traits  Traits
+	endTurn func()
 }
 
 // Path returns a parameter of the path.
@@ -52,22 +63,15 @@ func (r *Request) Query(name string) string { return r.R.URL.Query().Get(name) }
 // Decode reads the body, which may be empty, into v. Unknown keys are ignored,
 // as the clients send many.
 func (r *Request) Decode(v any) error {
-	body := r.R.Body
-	most := r.MaxBody
-	if most > 0 {
-		body = http.MaxBytesReader(r.W, body, most)
+	if r.traits.staysOpen() {
+		defer r.EndTurn()
 	}
-	var err error = &http.MaxBytesError{}
-	if most == 0 || r.R.ContentLength <= most {
-		control := http.NewResponseController(r.W)
-		_ = control.SetReadDeadline(time.Now().Add(ioTimeout)) // not every writer has deadlines
-		r.Body, err = io.ReadAll(body)
-		_ = control.SetReadDeadline(time.Time{})
+	err := r.readBody()
+	if err == nil && r.traits&Stores != 0 {
+		err = r.AdmitBytes(r.Ctx, r.User.Owner, int64(len(r.Body)))
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refusal.TooLarge.Errorf("the body has more than %d bytes, which is the limit", most)
-	} else if err != nil {
-		return refusal.Unreadable.Errorf("the body could not be read: %v", err)
+	if err != nil {
+		return err
 	}
 	r.Body = bytes.TrimPrefix(r.Body, []byte("\ufeff"))
 	if jsonx.First(r.Body) == 0 && len(bytes.TrimSpace(r.Body)) == 0 {
@@ -80,6 +84,56 @@ func (r *Request) Decode(v any) error {
 		return refusal.Invalid.Errorf("the body is nested more than %d levels deep, which is the limit", maxNesting)
 	}
 	return DecodeJSON("the body", r.Body, v)
+}
+
+// readBody sets Body. A large one waits for the user's turn.
+func (r *Request) readBody() error {
+	body := r.R.Body
+	if r.MaxBody > 0 {
+		if r.R.ContentLength > r.MaxBody {
+			return r.unreadable(&http.MaxBytesError{})
+		}
+		body = http.MaxBytesReader(r.W, body, r.MaxBody)
+	}
+	var read bytes.Buffer
+	if err := r.receive(&read, io.LimitReader(body, smallBody+1)); err != nil {
+		return err
+	}
+	var err error
+	switch {
+	case read.Len() <= smallBody:
+	case r.traits&Searches != 0:
+		err = r.receive(&read, io.LimitReader(body, int64(maxFilter+1-read.Len())))
+		if err == nil && read.Len() > maxFilter {
+			_ = r.receive(io.Discard, body) // A client that is still sending would miss the answer.
+			err = refusal.TooLarge.Errorf("the search has more than %d bytes, which is the limit; use a smaller filter", maxFilter)
+		}
+	default:
+		err = r.TakeTurn()
+		if err == nil {
+			err = r.receive(&read, body)
+		}
+	}
+	r.Body = read.Bytes()
+	return err
+}
+
+func (r *Request) receive(into io.Writer, body io.Reader) error {
+	control := http.NewResponseController(r.W)
+	_ = control.SetReadDeadline(time.Now().Add(ioTimeout)) // not every writer has deadlines
+	_, err := io.Copy(into, body)
+	_ = control.SetReadDeadline(time.Time{})
+	if err != nil {
+		return r.unreadable(err)
+	}
+	return nil
+}
+
+func (r *Request) unreadable(err error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return refusal.TooLarge.Errorf("the body has more than %d bytes, which is the limit", r.MaxBody)
+	}
+	return refusal.Unreadable.Errorf("the body could not be read: %v", err)
 }
 
 // DecodeJSON decodes a part of a request. what names it in the error.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -18,7 +19,7 @@ type Route struct {
 	// Pattern is a method and a path, as http.ServeMux takes them.
 	Pattern string
 	Traits  Traits
-	// Handle returns what to send as JSON, or a NoBody, or Written.
+	// Handle returns what to send as JSON, or a List, a NoBody or Written.
 	Handle func(*Request) (any, error)
 	// Body is a value of the type that the body is decoded into, or nil.
 	Body any
@@ -40,7 +41,26 @@ const (
 	Streams
 	// Empty answers 204.
 	Empty
+	// Searches only reads, as a GET does, and its body is a filter.
+	Searches
+	// Stores keeps its body, which counts against the owner's quota.
+	Stores
 )
+
+// staysOpen reports whether the request lasts as long as a run may.
+func (t Traits) staysOpen() bool { return t&(Waits|Streams) != 0 }
+
+// Serve calls the route's handler. A user's read first waits for its turn.
+func (r Route) Serve(q *Request) (any, error) {
+	q.traits = r.Traits
+	reads := r.Traits&Searches != 0 || strings.HasPrefix(r.Pattern, "GET ")
+	if reads && r.Traits&Public == 0 && !r.Traits.staysOpen() {
+		if err := q.TakeTurn(); err != nil {
+			return nil, err
+		}
+	}
+	return r.Handle(q)
+}
 
 // Table is a list of routes.
 type Table []Route
@@ -81,6 +101,9 @@ func (r *Request) Answer(answer any, err error) {
 	}
 	switch answer := answer.(type) {
 	case Written:
+		return
+	case List:
+		r.sendList(answer)
 		return
 	case NoBody:
 		r.W.WriteHeader(int(answer))

@@ -10,6 +10,9 @@ import (
 	"github.com/weft/weft/server/internal/refusal"
 )
 
+// pieceBytes is how much of an answer is gathered before it is sent.
+const pieceBytes = 64 << 10
+
 // Sender writes an answer in pieces. A client that stops reading is dropped.
 type Sender struct {
 	r   *Request
@@ -80,7 +83,7 @@ func (s *Sender) Event(name string, id int64, data any) error {
 		s.Raw("\nid: " + strconv.FormatInt(id, 10))
 	}
 	s.Raw("\n\n")
-	if s.buf.Len() > 64<<10 {
+	if s.buf.Len() > pieceBytes {
 		return s.Flush()
 	}
 	return nil

@@ -51,6 +51,11 @@ func (q commandRoutes) command() (any, error) {
 		reply["error"], reply["message"] = "unknown_command", "the commands are run.start, input.respond, state.get, state.listCheckpoints and state.fork"
 		return reply, nil
 	}
+	if strings.HasPrefix(b.Method, "state.") {
+		if err := q.TakeTurn(); err != nil {
+			return nil, err
+		}
+	}
 	result, err := handle(b.Params)
 	if err == nil {
 		reply["type"], reply["result"] = "success", result
@@ -80,6 +85,9 @@ func (q commandRoutes) startCommand(params json.RawMessage) (object, error) {
 	var input map[string]json.RawMessage
 	isMessage := json.Unmarshal(b.Input, &input) == nil && input[agent.Messages.Name()] != nil
 	if t, err := q.thread(); err == nil && !httpx.Absent(b.Input) && !isMessage && b.Config.Configurable["checkpoint_id"] == nil {
+		if err := q.TakeTurn(); err != nil {
+			return nil, err
+		}
 		state, err := q.State(q.Ctx, t, "")
 		if err != nil {
 			return nil, err
@@ -170,7 +178,10 @@ func (q commandRoutes) checkpointsCommand(params json.RawMessage) (object, error
 		return nil, err
 	}
 	list := []object{}
-	for _, state := range states {
+	for state, err := range states {
+		if err != nil {
+			return nil, err
+		}
 		checkpoint, _ := state["checkpoint"].(object)
 		about, _ := state["metadata"].(object)
 		list = append(list, object{"id": checkpoint["checkpoint_id"], "timestamp": state["created_at"], "step": about["step"], "metadata": about})

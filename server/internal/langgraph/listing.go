@@ -3,6 +3,7 @@ package langgraph
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,11 +54,12 @@ func (q *request) page(l listing, found []object) []object {
 // pick drops the keys that the listing does not select.
 func (l *listing) pick(list []object) []object {
 	for _, item := range list {
-		for key := range item {
-			if !l.wants(key) {
-				delete(item, key)
-			}
-		}
+		l.trim(item)
 	}
 	return list
+}
+
+// trim is pick for one item.
+func (l *listing) trim(item object) {
+	maps.DeleteFunc(item, func(key string, _ any) bool { return !l.wants(key) })
 }

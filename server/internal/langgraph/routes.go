@@ -45,16 +45,17 @@ func (q *request) run() (*runs.Run, error) {
 func Routes(s *conversation.Service, mergeApprovals bool) (table httpx.Table) {
 	const thread, run, assistant = "/threads/{thread_id}", "/threads/{thread_id}/runs/{run_id}", "/assistants/{assistant_id}"
 	const user, empty, waits, streams = httpx.User, httpx.Empty, httpx.Waits, httpx.Streams
+	const searches, stores = httpx.Searches, httpx.Stores
 	bind := func(r *httpx.Request) *request { return &request{r, s.For(r.User), mergeApprovals} }
 
 	addAssistant := httpx.Adder(&table, func(r *httpx.Request) assistantRoutes { return assistantRoutes{bind(r)} })
-	addAssistant("POST /assistants", user, assistantRoutes.createAssistant, assistantBody{}, "", "Create an assistant")
-	addAssistant("POST /assistants/search", user, assistantRoutes.searchAssistants, assistantSearch{}, "", "Search assistants")
-	addAssistant("POST /assistants/count", user, assistantRoutes.countAssistants, assistantSearch{}, "", "Count assistants")
+	addAssistant("POST /assistants", stores, assistantRoutes.createAssistant, assistantBody{}, "", "Create an assistant")
+	addAssistant("POST /assistants/search", searches, assistantRoutes.searchAssistants, assistantSearch{}, "", "Search assistants")
+	addAssistant("POST /assistants/count", searches, assistantRoutes.countAssistants, assistantSearch{}, "", "Count assistants")
 	addAssistant("GET "+assistant, user, assistantRoutes.getAssistant, nil, "", "Get an assistant")
-	addAssistant("PATCH "+assistant, user, assistantRoutes.patchAssistant, assistantBody{}, "", "Add a version to an assistant")
+	addAssistant("PATCH "+assistant, stores, assistantRoutes.patchAssistant, assistantBody{}, "", "Add a version to an assistant")
 	addAssistant("DELETE "+assistant, empty, assistantRoutes.deleteAssistant, nil, "delete_threads", "Delete an assistant and its crons")
-	addAssistant("POST "+assistant+"/versions", user, assistantRoutes.listVersions, versionSearch{}, "", "List an assistant's versions")
+	addAssistant("POST "+assistant+"/versions", searches, assistantRoutes.listVersions, versionSearch{}, "", "List an assistant's versions")
 	addAssistant("POST "+assistant+"/latest", user, assistantRoutes.setVersion, versionBody{}, "", "Make a version the current one")
 	addAssistant("GET "+assistant+"/graph", user, assistantRoutes.drawGraph, nil, "xray", "Get the nodes and edges")
 	addAssistant("GET "+assistant+"/schemas", user, assistantRoutes.schemas, nil, "", "Get the JSON Schemas")
@@ -62,22 +63,22 @@ func Routes(s *conversation.Service, mergeApprovals bool) (table httpx.Table) {
 	addAssistant("GET "+assistant+"/subgraphs/{namespace}", user, assistantRoutes.subgraphs, nil, "recurse", "Get the schemas of one subgraph")
 
 	addThread := httpx.Adder(&table, func(r *httpx.Request) threadRoutes { return threadRoutes{bind(r)} })
-	addThread("POST /threads", user, threadRoutes.createThread, threadBody{}, "", "Create a thread")
-	addThread("POST /threads/search", user, threadRoutes.searchThreads, threadSearch{}, "", "Search threads")
-	addThread("POST /threads/count", user, threadRoutes.countThreads, threadSearch{}, "", "Count threads")
+	addThread("POST /threads", stores, threadRoutes.createThread, threadBody{}, "", "Create a thread")
+	addThread("POST /threads/search", searches, threadRoutes.searchThreads, threadSearch{}, "", "Search threads")
+	addThread("POST /threads/count", searches, threadRoutes.countThreads, threadSearch{}, "", "Count threads")
 	addThread("POST /threads/prune", user, threadRoutes.pruneThreads, pruneBody{}, "", "Delete threads, or their history")
 	addThread("GET "+thread, user, threadRoutes.getThread, nil, "", "Get a thread")
-	addThread("PATCH "+thread, user, threadRoutes.patchThread, threadPatch{}, "", "Change a thread's metadata")
+	addThread("PATCH "+thread, stores, threadRoutes.patchThread, threadPatch{}, "", "Change a thread's metadata")
 	addThread("DELETE "+thread, empty, threadRoutes.deleteThread, nil, "", "Delete a thread")
 	addThread("POST "+thread+"/copy", user, threadRoutes.copyThread, nil, "", "Copy a thread")
 
 	addState := httpx.Adder(&table, func(r *httpx.Request) stateRoutes { return stateRoutes{bind(r)} })
 	addState("GET "+thread+"/state", user, stateRoutes.getState, nil, "subgraphs", "Get the newest state")
 	addState("GET "+thread+"/state/{checkpoint_id}", user, stateRoutes.getState, nil, "subgraphs", "Get the state at a checkpoint")
-	addState("POST "+thread+"/state/checkpoint", user, stateRoutes.getStateAt, stateQuery{}, "", "Get the state at a checkpoint")
-	addState("POST "+thread+"/state", user, stateRoutes.updateState, stateUpdate{}, "", "Edit the state (developers)")
+	addState("POST "+thread+"/state/checkpoint", searches, stateRoutes.getStateAt, stateQuery{}, "", "Get the state at a checkpoint")
+	addState("POST "+thread+"/state", stores, stateRoutes.updateState, stateUpdate{}, "", "Edit the state (developers)")
 	addState("GET "+thread+"/history", user, stateRoutes.getHistory, nil, "limit before", "List checkpoints, the newest first")
-	addState("POST "+thread+"/history", user, stateRoutes.searchHistory, historyQuery{}, "", "List checkpoints, the newest first")
+	addState("POST "+thread+"/history", searches, stateRoutes.searchHistory, historyQuery{}, "", "List checkpoints, the newest first")
 
 	addRun := httpx.Adder(&table, func(r *httpx.Request) runRoutes { return runRoutes{bind(r)} })
 	addRun("POST "+thread+"/runs", user, runRoutes.createRun, runBody{}, "", "Start a run")
@@ -105,17 +106,17 @@ func Routes(s *conversation.Service, mergeApprovals bool) (table httpx.Table) {
 	addCron := httpx.Adder(&table, func(r *httpx.Request) cronRoutes { return cronRoutes{bind(r)} })
 	addCron("POST /runs/crons", user, cronRoutes.createCron, cronBody{}, "", "Schedule runs on new threads")
 	addCron("POST "+thread+"/runs/crons", user, cronRoutes.createCron, cronBody{}, "", "Schedule runs on a thread")
-	addCron("POST /runs/crons/search", user, cronRoutes.searchCrons, cronSearch{}, "", "Search crons")
-	addCron("POST /runs/crons/count", user, cronRoutes.countCrons, cronSearch{}, "", "Count crons")
+	addCron("POST /runs/crons/search", searches, cronRoutes.searchCrons, cronSearch{}, "", "Search crons")
+	addCron("POST /runs/crons/count", searches, cronRoutes.countCrons, cronSearch{}, "", "Count crons")
 	addCron("GET /runs/crons/{cron_id}", user, cronRoutes.getCron, nil, "", "Get a cron")
 	addCron("PATCH /runs/crons/{cron_id}", user, cronRoutes.patchCron, cronBody{}, "", "Change a cron")
 	addCron("DELETE /runs/crons/{cron_id}", empty, cronRoutes.deleteCron, nil, "", "Delete a cron")
 
 	addItem := httpx.Adder(&table, func(r *httpx.Request) itemRoutes { return itemRoutes{bind(r)} })
-	addItem("PUT /store/items", empty, itemRoutes.putItem, itemBody{}, "", "Store an item")
+	addItem("PUT /store/items", empty|stores, itemRoutes.putItem, itemBody{}, "", "Store an item")
 	addItem("GET /store/items", user, itemRoutes.getItem, nil, "namespace key", "Get an item, or null")
 	addItem("DELETE /store/items", empty, itemRoutes.deleteItem, itemBody{}, "", "Delete an item")
-	addItem("POST /store/items/search", user, itemRoutes.searchItems, itemSearch{}, "", "Search items")
-	addItem("POST /store/namespaces", user, itemRoutes.listNamespaces, namespaceSearch{}, "", "List namespaces")
+	addItem("POST /store/items/search", searches, itemRoutes.searchItems, itemSearch{}, "", "Search items")
+	addItem("POST /store/namespaces", searches, itemRoutes.listNamespaces, namespaceSearch{}, "", "List namespaces")
 	return table
 }

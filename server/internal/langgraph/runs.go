@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/internal/langchain"
 	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/server/internal/httpx"
@@ -158,7 +159,7 @@ func (q runRoutes) output(run *runs.Run, err error) object {
 	case run.Outcome.Failure != nil:
 		failure = run.Outcome.Failure
 	default:
-		values, err := q.Runs.Output(q.Ctx, run)
+		values, err := httpx.InTurn(q.Request, func() (weft.Map, error) { return q.Runs.Output(q.Ctx, run) })
 		if err != nil {
 			return q.output(nil, err)
 		}

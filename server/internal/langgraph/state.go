@@ -123,7 +123,9 @@ func (q *request) edit(t *runs.Thread, b *stateUpdate) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return q.Edit(q.Ctx, t, &runs.Command{Update: values, Goto: targets}, opts)
+	return httpx.InTurn(q.Request, func() (string, error) {
+		return q.Edit(q.Ctx, t, &runs.Command{Update: values, Goto: targets}, opts)
+	})
 }
 
 type historyQuery struct {
@@ -156,34 +158,39 @@ func (q stateRoutes) searchHistory() (any, error) {
 	return q.history(&b, cmp.Or(before.ID, before.Configurable.ID))
 }
 
-func (q *request) history(b *historyQuery, before string) ([]object, error) {
+func (q *request) history(b *historyQuery, before string) (httpx.List, error) {
 	page := httpx.Paging{Limit: b.Limit}
 	t, err := q.thread()
 	err = cmp.Or(err, page.Check())
 	if err != nil {
 		return nil, err
 	}
-	states := []object{}
 	if b.Checkpoint != (checkpointRef{}) { // then there is one at most
 		place, state, err := q.stateAt(t, b.Checkpoint)
-		if err == nil && state.ID != "" && before == "" {
-			states = append(states, q.stateObject(place, state, false))
-		} else if refusal.IsMissing(err) {
-			err = nil
+		if err != nil && !refusal.IsMissing(err) {
+			return nil, err
 		}
-		return states, err
+		return func(yield func(object, error) bool) {
+			if err == nil && state.ID != "" && before == "" {
+				yield(q.stateObject(place, state, false), nil)
+			}
+		}, nil
 	}
 	place := placeOf(t)
-	for {
-		list, err := q.History(q.Ctx, t, weft.HistoryOptions{Before: before, Limit: page.Limit})
-		for _, state := range list {
-			before = state.ID
-			if len(states) < page.Limit && runs.Contains(place.Metadata(state.Checkpoint), b.Metadata) {
-				states = append(states, q.stateObject(place, state, false))
+	return func(yield func(object, error) bool) {
+		left := page.Limit
+		for state, err := range q.Checkpoints(q.Ctx, t, before, page.Limit) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !runs.Contains(place.Metadata(state.Checkpoint), b.Metadata) {
+				continue
+			}
+			left--
+			if !yield(q.stateObject(place, state, false), nil) || left == 0 {
+				return
 			}
 		}
-		if err != nil || len(list) < page.Limit || len(states) == page.Limit {
-			return states, err
-		}
-	}
+	}, nil
 }

@@ -20,7 +20,9 @@ func (q *request) follow(out *httpx.Sender, of *runs.Run, seq int64, each func(r
 // states returns what looks up the states that a thread's events refer to.
 func (q *request) states(key store.Key) States {
 	return func(graph, checkpoint string) (weft.Map, error) {
-		snapshot, err := q.Runs.State(q.Ctx, key, graph, checkpoint)
+		snapshot, err := httpx.InTurn(q.Request, func() (*weft.Snapshot[weft.Map], error) {
+			return q.Runs.State(q.Ctx, key, graph, checkpoint)
+		})
 		if refusal.IsMissing(err) {
 			return nil, nil
 		} else if err != nil {

@@ -112,6 +112,9 @@ func (q *request) showThread(key store.Key) (object, error) {
 
 // describe returns a thread with its state, or without if that cannot be read.
 func (q *request) describe(t *runs.Thread) (object, error) {
+	if err := q.TakeTurn(); err != nil {
+		return threadObject(t, nil), err
+	}
 	state, err := q.State(q.Ctx, t, "")
 	if err != nil {
 		return threadObject(t, nil), err
@@ -162,6 +165,7 @@ func (q threadRoutes) deleteThread() (any, error) {
 
 func (q threadRoutes) copyThread() (any, error) {
 	t, err := q.thread()
+	err = cmp.Or(err, q.TakeTurn())
 	if err != nil {
 		return nil, err
 	}
@@ -219,30 +223,37 @@ func (q threadRoutes) searchThreads() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := []object{}
-	for _, t := range httpx.Cut(q.Request, b.Paging, found) {
-		var shown object
-		var err error
-		if !b.wants("values") && !b.wants("interrupts") && len(b.Extract) == 0 {
-			shown = threadObject(t, nil)
-		} else {
-			shown, err = q.describe(t)
-		}
-		if err != nil { // One thread that cannot be read must not hide the others.
-			shown["values"], shown["interrupts"], shown["error"] = nil, object{}, refusal.Of(err).Text
-		}
-		if len(b.Extract) > 0 {
-			shown["extracted"], err = extract(shown, b.Extract)
-			if err != nil {
-				return nil, err
-			}
-		}
-		list = append(list, shown)
-	}
 	if len(b.Select) > 0 {
 		b.Select = append(b.Select, "extracted")
 	}
-	return b.pick(list), nil
+	page := httpx.Cut(q.Request, b.Paging, found)
+	return httpx.List(func(yield func(object, error) bool) {
+		for _, t := range page {
+			if !yield(q.showFound(t, &b)) {
+				return
+			}
+		}
+	}), nil
+}
+
+// showFound returns what a search asks for of a thread.
+func (q threadRoutes) showFound(t *runs.Thread, b *threadSearch) (shown object, err error) {
+	if !b.wants("values") && !b.wants("interrupts") && len(b.Extract) == 0 {
+		shown = threadObject(t, nil)
+	} else {
+		shown, err = q.describe(t)
+	}
+	if err != nil { // One thread that cannot be read must not hide the others.
+		shown["values"], shown["interrupts"], shown["error"] = nil, object{}, refusal.Of(err).Text
+	}
+	if len(b.Extract) > 0 {
+		shown["extracted"], err = extract(shown, b.Extract)
+		if err != nil {
+			return nil, err
+		}
+	}
+	b.trim(shown)
+	return shown, q.Ctx.Err()
 }
 
 func (q threadRoutes) countThreads() (any, error) {
@@ -277,7 +288,7 @@ func (q threadRoutes) pruneThreads() (any, error) {
 		case strategy == "delete":
 			err = q.Runs.DeleteThread(q.Ctx, t.Key)
 		default:
-			err = q.Prune(q.Ctx, t)
+			_, err = httpx.InTurn(q.Request, func() (any, error) { return nil, q.Prune(q.Ctx, t) })
 		}
 		if err != nil {
 			return nil, err

@@ -32,6 +32,8 @@ type Cron struct {
 	// End, if set, is when it stops. Next is zero if it will not fire again.
 	End  time.Time `json:"end,omitzero"`
 	Next time.Time `json:"next,omitzero"`
+	// Last is the time of the tick that last fired.
+	Last time.Time `json:"last,omitzero"`
 	Spec Spec      `json:"spec"`
 	// Payload is the request that Spec was made from.
 	Payload map[string]json.RawMessage `json:"payload"`
@@ -39,8 +41,8 @@ type Cron struct {
 	Updated time.Time                  `json:"updated"`
 }
 
-// plan sets when the cron next fires.
-func (c *Cron) plan() error {
+// plan sets when the cron next fires, which is at least interval after its last tick.
+func (c *Cron) plan(from time.Time, interval time.Duration) error {
 	zone, err := time.LoadLocation(cmp.Or(c.Timezone, "UTC"))
 	if err != nil {
 		return refusal.Invalid.Errorf("the time zone %.60q is unknown; use a name such as Asia/Shanghai", c.Timezone)
@@ -54,7 +56,13 @@ func (c *Cron) plan() error {
 	if err != nil {
 		return refusal.Invalid.Errorf(`the schedule is not like "30 8 * * 1-5": %v`, err)
 	}
-	c.Next = schedule.Next(time.Now().In(zone)).UTC()
+	c.Next = schedule.Next(from.In(zone)).UTC()
+	if earliest := c.Last.Add(interval); !c.Next.IsZero() && c.Next.Before(earliest) {
+		c.Next = earliest
+		if _, periodic := schedule.(cron.ConstantDelaySchedule); !periodic {
+			c.Next = schedule.Next(earliest.Add(-time.Nanosecond).In(zone)).UTC()
+		}
+	}
 	if c.Next.IsZero() {
 		return refusal.Invalid.Errorf("the schedule names no day that will come")
 	}
@@ -64,8 +72,17 @@ func (c *Cron) plan() error {
 	return nil
 }
 
-func (c *Cron) put(tx database.Tx) error {
-	if err := c.plan(); err != nil {
+// noteTick records that the tick that was due has fired. One that is a little late
+// counts as on time, or a cron for each minute would miss every other.
+func (c *Cron) noteTick(at time.Time, interval time.Duration) {
+	c.Last = c.Next
+	if at.Sub(c.Next) > interval/2 {
+		c.Last = at.Truncate(time.Second).UTC()
+	}
+}
+
+func (c *Cron) put(tx database.Tx, interval time.Duration) error {
+	if err := c.plan(time.Now(), interval); err != nil {
 		return err
 	}
 	var due any
@@ -119,7 +136,11 @@ func (s *Service) SaveCron(ctx context.Context, c *Cron) error {
 		if isNew {
 			n, err = database.Number(tx, `SELECT count(*) FROM crons WHERE owner = $1`, c.Owner)
 		} else {
-			_, err = findCron(tx, c.Owner, c.ID)
+			var stored *Cron
+			stored, err = findCron(tx, c.Owner, c.ID)
+			if err == nil {
+				c.Last = stored.Last // It may have fired since c was read.
+			}
 		}
 		if n >= maxCrons {
 			err = refusal.Invalid.Errorf("you have %d crons, which is the limit; delete some", n)
@@ -130,7 +151,7 @@ func (s *Service) SaveCron(ctx context.Context, c *Cron) error {
 		if err != nil {
 			return err
 		}
-		return c.put(tx)
+		return c.put(tx, s.QuotaOf(c.Owner).CronInterval)
 	})
 }
 
@@ -151,7 +172,10 @@ func (s *Service) DeleteCron(ctx context.Context, owner, id string) error {
 func (s *Service) fireCrons(ctx context.Context) error {
 	due, err := database.All(s.read(ctx), scanKey, `SELECT owner, id FROM crons WHERE due <= $1 ORDER BY due LIMIT 1000`, now().UnixMilli())
 	for _, c := range due {
-		failed := s.fire(ctx, c.Owner, c.ID, true)
+		failed := s.AdmitBytes(ctx, c.Owner, 0)
+		if failed == nil {
+			failed = s.fire(ctx, c.Owner, c.ID, true)
+		}
 		if _, refused := errors.AsType[*refusal.Error](failed); refused {
 			s.Logger.Warn("a cron's run was refused, and that tick is skipped", "owner", c.Owner, "cron", c.ID, "error", failed)
 			failed = s.fire(ctx, c.Owner, c.ID, false)
@@ -174,6 +198,8 @@ func (s *Service) fire(ctx context.Context, owner, id string, run bool) error {
 		if err != nil {
 			return err
 		}
-		return c.put(tx)
+		interval := s.QuotaOf(owner).CronInterval
+		c.noteTick(time.Now(), interval)
+		return c.put(tx, interval)
 	})
 }

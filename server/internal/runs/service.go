@@ -27,6 +27,9 @@ type Quota struct {
 	QueuedRuns, RunningRuns int
 	DailyTokens             int64
 	DailyCost               float64
+	StorageBytes            int64
+	// CronInterval is the least time between two ticks of one cron.
+	CronInterval time.Duration
 }
 
 // Config describes a Service.
@@ -61,6 +64,8 @@ type Service struct {
 	// solo is the cluster, if there can be no other server.
 	solo *database.Solo
 	hub  hub
+	// gauges know how much each owner stores.
+	gauges gauges
 	// flushers store the events of all runs.
 	flushers pool
 	// missed means that announcements may have been lost.

@@ -60,6 +60,7 @@ func (s *Service) Submit(ctx context.Context, submissions ...Submission) ([]*Run
 	}
 	owner := submissions[0].Key.Owner
 	_, refused := s.allowance(ctx, owner)
+	refused = cmp.Or(refused, s.admitRuns(ctx, owner, submissions...))
 	// If this process has a place for a lone run, the commit that accepts it is
 	// also its claim.
 	var start func(work func())

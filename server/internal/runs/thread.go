@@ -261,6 +261,13 @@ func (s *Service) CopyThread(ctx context.Context, from store.Key, to string) err
 	case j.Thread.Status == store.Busy:
 		j.Thread.Status = store.Interrupted
 	}
+	size, err := database.ThreadBytes(s.read(ctx), from)
+	if err == nil {
+		err = s.AdmitBytes(ctx, from.Owner, size)
+	}
+	if err != nil {
+		return err
+	}
 	return j.Save(ctx, s.Threads, store.Key{Owner: from.Owner, ID: to}, store.Version{})
 }
 
