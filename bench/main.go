@@ -28,7 +28,14 @@ func workloads() []workload {
 	return []workload{
 		{"w1", (*bench).w1}, {"w2", (*bench).w2}, {"w2s", (*bench).w2s}, {"w3", (*bench).w3}, {"w4", (*bench).w4},
 		{"echo", (*bench).echo}, {"streams", (*bench).streams}, {"soak", (*bench).soak}, {"start", (*bench).start},
+		{"memory", scaled((*bench).memory, 1)}, {"memory10", scaled((*bench).memory, 10)},
+		{"fairness", scaled((*bench).fairness, 1)}, {"fairness10", scaled((*bench).fairness, 10)},
 	}
+}
+
+// scaled returns a measurement at so many times its usual size.
+func scaled(measure func(*bench, context.Context, int) ([]row, error), scale int) func(*bench, context.Context) ([]row, error) {
+	return func(b *bench, ctx context.Context) ([]row, error) { return measure(b, ctx, scale) }
 }
 
 // sizes say how much work is done.
@@ -39,6 +46,8 @@ type sizes struct {
 	steps, turns      int
 	streamCount       int
 	tokenGap, soakFor time.Duration
+	// longTurns and items are what the greedy user has stored.
+	longTurns, items int
 }
 
 // bench is one invocation.
@@ -69,7 +78,9 @@ func main() {
 
 func run(ctx context.Context) error {
 	b := &bench{sizes: sizes{batch: 300 * time.Millisecond, steps: 1000, turns: 1000, tokenGap: time.Second}, versions: map[string]string{}}
-	names := flag.String("rows", "w1,w2,w2s,w3,w4,echo,streams,start", "the workloads to run: these, soak, or all")
+	b.longTurns, b.items = 340, 2000
+	names := flag.String("rows", "w1,w2,w2s,w3,w4,echo,streams,start,memory,fairness",
+		"the workloads to run: these, soak, memory10, fairness10, or all")
 	write := flag.Bool("write", false, "put the rows into "+resultsFile+", "+pageFile+" and its chart, and keep the other rows")
 	smoke := flag.Bool("smoke", false, "only check that the workloads work: tiny sizes, and nothing is installed")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many times the sides take turns")
@@ -89,7 +100,7 @@ func run(ctx context.Context) error {
 		return errors.New("the figures of -smoke mean nothing; leave out -write")
 	case *smoke:
 		b.alone = true
-		b.sizes = sizes{1, 10 * time.Millisecond, 50, 2 * window, 20, time.Millisecond, time.Second}
+		b.sizes = sizes{1, 10 * time.Millisecond, 50, 2 * window, 20, time.Millisecond, time.Second, 3, 10}
 	}
 	if err := b.makeFolders(); err != nil {
 		return err
