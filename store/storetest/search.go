@@ -15,6 +15,22 @@ func searchTests() []test {
 		{"TextKeepsAndRanksItems", textSearch},
 		{"AVectorRanksByCosine", vectorSearch},
 		{"ItemsWithoutAVectorAreFoundByText", unembedded},
+		{"ASearchOfLargeItemsReturnsThemWhole", largeItems},
+	}
+}
+
+func largeItems(f *fixture) {
+	value := func(i int) string { return fmt.Sprintf(`{"text":"word%d%s"}`, i, strings.Repeat(" ", 1_000_000)) }
+	for i := range 18 {
+		item := store.Item{Namespace: []string{"n"}, Key: fmt.Sprint(i), Value: []byte(value(i)), Vector: []float32{1, float32(i)}}
+		f.ok(f.db.PutItem(f.ctx, alice, item))
+	}
+	for _, q := range []store.ItemQuery{{Text: "word0"}, {Vector: []float32{1, 0}, Limit: 1}, {Offset: 17}} {
+		found, err := f.db.SearchItems(f.ctx, alice, q)
+		f.ok(err)
+		if len(found) != 1 || string(found[0].Value) != value(0) || len(found[0].Vector) != 2 {
+			f.Errorf("%+v found %d items, want the oldest, whole", q, len(found))
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package match
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"math"
 	"slices"
@@ -21,53 +22,80 @@ type Query struct {
 
 // Candidate is a store's item, with the parts of it that a search reads.
 type Candidate[T any] struct {
-	Item   T
+	Item T
+	// Value and Vector are not kept, so a result has neither.
 	Value  []byte
 	Vector []float32
 	// Score is set by Search.
 	Score float64
+	// embedded means that the vector had the length of the query's.
+	embedded bool
 }
 
 // Search returns the page of candidates that q asks for. They must come the
-// most recently updated first, which is also the order of equal scores. A
-// query that ranks nothing stops reading when its page is full.
+// most recently updated first, which is also the order of equal scores, and may
+// be read twice. A query that ranks nothing stops reading when its page is full.
 func Search[T any](ctx context.Context, q Query, candidates iter.Seq2[Candidate[T], error]) ([]Candidate[T], error) {
-	filter, err := NewFilter(q.Filter)
-	if err != nil {
-		return nil, err
-	}
-	limit := cmp.Or(q.Limit, 10)
-	ranked := q.Text != "" || len(q.Vector) > 0
-	var kept []Candidate[T]
-	for c, err := range candidates {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if filter != nil {
-			var object map[string]any
-			if err := jsonx.Unmarshal(c.Value, &object); err != nil {
-				return nil, err
-			}
-			if !filter.Keeps(object) {
-				continue
-			}
-		}
-		kept = append(kept, c)
-		if !ranked && len(kept)-q.Offset == limit {
-			break
-		}
-	}
-	switch {
-	case len(q.Vector) > 0:
-		err = scoreByVector(ctx, kept, q)
-	case q.Text != "":
-		kept, err = keepByText(ctx, kept, q.Text)
+	q.Limit = cmp.Or(q.Limit, 10)
+	kept, err := score(ctx, q, candidates, q.Text != "" && len(q.Vector) == 0)
+	if errors.Is(err, errNeedsWords) {
+		kept, err = score(ctx, q, candidates, true)
 	}
 	if err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(kept, func(a, b Candidate[T]) int { return cmp.Compare(b.Score, a.Score) })
-	return Page(kept, limit, q.Offset), nil
+	return Page(kept, q.Limit, q.Offset), nil
+}
+
+// errNeedsWords means that a search by meaning has met an item without a vector.
+var errNeedsWords = errors.New("an item can be found only by its words")
+
+// score returns the candidates that match q. It reads their words, which is slow,
+// only if byWords is set.
+func score[T any](ctx context.Context, q Query, candidates iter.Seq2[Candidate[T], error], byWords bool) ([]Candidate[T], error) {
+	filter, err := NewFilter(q.Filter)
+	if err != nil {
+		return nil, err
+	}
+	byMeaning, words := len(q.Vector) > 0, textsearch.NewRanking(q.Text)
+	var kept []Candidate[T]
+	for c, err := range candidates {
+		var object map[string]any
+		err = cmp.Or(err, ctx.Err())
+		if err == nil && (filter != nil || byWords) {
+			err = jsonx.Unmarshal(c.Value, &object)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !filter.Keeps(object) {
+			continue
+		}
+		scored := Candidate[T]{Item: c.Item, embedded: byMeaning && len(c.Vector) == len(q.Vector)}
+		switch {
+		case scored.embedded:
+			scored.Score = cosine(c.Vector, q.Vector)
+		case q.Text != "" && !byWords:
+			return nil, errNeedsWords
+		case byMeaning:
+			scored.Score = -1
+		}
+		if byWords {
+			words.Add(Text(object))
+		}
+		kept = append(kept, scored)
+		if !byMeaning && !byWords && len(kept)-q.Offset == q.Limit {
+			break
+		}
+	}
+	switch {
+	case byMeaning:
+		liftUnembedded(kept, words.Hits())
+	case byWords:
+		kept = keepHits(kept, words.Hits())
+	}
+	return kept, nil
 }
 
 // Page skips offset elements of s and returns at most limit; 0 means all.
@@ -79,54 +107,29 @@ func Page[T any](s []T, limit, offset int) []T {
 	return s
 }
 
-func searchText[T any](ctx context.Context, candidates []Candidate[T], text string) ([]textsearch.Hit, error) {
-	var index textsearch.Index
-	for _, c := range candidates {
-		var value any
-		if err := cmp.Or(ctx.Err(), jsonx.Unmarshal(c.Value, &value)); err != nil {
-			return nil, err
-		}
-		index.Add(Text(value))
-	}
-	return index.Search(text), nil
-}
-
-func keepByText[T any](ctx context.Context, candidates []Candidate[T], text string) ([]Candidate[T], error) {
-	hits, err := searchText(ctx, candidates, text)
+func keepHits[T any](candidates []Candidate[T], hits []textsearch.Hit) []Candidate[T] {
 	kept := make([]Candidate[T], len(hits))
 	for i, hit := range hits {
 		kept[i] = candidates[hit.Doc]
 		kept[i].Score = hit.Score
 	}
-	return kept, err
+	return kept
 }
 
-// scoreByVector scores by cosine similarity. An item that has no vector of the
-// query's length gets the lowest score, unless it shares a word with q.Text.
-// Then it would be lost behind every embedded item, however unrelated, so its
-// text score is scaled to let the best match by words tie with the best by
-// meaning.
-func scoreByVector[T any](ctx context.Context, candidates []Candidate[T], q Query) error {
-	best, unembedded := 0.0, false
-	for i := range candidates {
-		c := &candidates[i]
-		if len(c.Vector) != len(q.Vector) {
-			c.Score, unembedded = -1, true
-			continue
-		}
-		c.Score = cosine(c.Vector, q.Vector)
+// liftUnembedded scores the items that have no vector of the query's length, but
+// share a word with its text. They would be lost behind every embedded item,
+// however unrelated, so their text score is scaled to let the best match by words
+// tie with the best by meaning.
+func liftUnembedded[T any](candidates []Candidate[T], hits []textsearch.Hit) {
+	best := 0.0
+	for _, c := range candidates {
 		best = max(best, c.Score)
 	}
-	if !unembedded || q.Text == "" {
-		return nil
-	}
-	hits, err := searchText(ctx, candidates, q.Text)
 	for _, hit := range hits {
-		if c := &candidates[hit.Doc]; len(c.Vector) != len(q.Vector) {
+		if c := &candidates[hit.Doc]; !c.embedded {
 			c.Score = hit.Score / hits[0].Score * cmp.Or(best, 1)
 		}
 	}
-	return err
 }
 
 // cosine is 0 if either vector has no direction.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -66,6 +67,10 @@ func Item(run Query, owner string, namespace []string, key, where string, args .
 	return found[0], nil
 }
 
+// heldBytes is how much of the items that it passes a search keeps. Of the rest it
+// reads again those that it returns, and leaves out any that has changed meanwhile.
+const heldBytes = 16 << 20
+
 // SearchItems searches at most so many of the newest items under q's prefix, and
 // reports whether that many were too few.
 func SearchItems(ctx context.Context, run Query, owner string, q store.ItemQuery, most int64) ([]store.Item, bool, error) {
@@ -78,12 +83,19 @@ func SearchItems(ctx context.Context, run Query, owner string, q store.ItemQuery
 	query := match.Query{Filter: q.Filter, Text: q.Text, Vector: q.Vector, Limit: q.Limit, Offset: q.Offset}
 	var (
 		passed int64
+		held   int
 		cut    error
 	)
 	found, err := match.Search(ctx, query, func(yield func(candidate, error) bool) {
+		passed, held = 0, 0
 		cut = run(selectItems+newest, args, func(r database.Row) error {
 			item, err := scanItem(r)
-			if !yield(candidate{Item: item, Value: item.Value, Vector: item.Vector}, err) {
+			c := candidate{Item: item, Value: item.Value, Vector: item.Vector}
+			held += len(item.Value) + 4*len(item.Vector)
+			if held > heldBytes {
+				c.Item.Value, c.Item.Vector = nil, nil
+			}
+			if !yield(c, err) {
 				return database.ErrEnough
 			}
 			passed++
@@ -95,10 +107,27 @@ func SearchItems(ctx context.Context, run Query, owner string, q store.ItemQuery
 	}
 	var items []store.Item
 	for _, c := range found {
-		c.Item.Score = c.Score
-		items = append(items, c.Item)
+		item, err := whole(run, owner, c.Item)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		item.Score = c.Score
+		items = append(items, item)
 	}
 	return items, passed == most, nil
+}
+
+// whole returns an item with its value and vector, which it reads if they were let go.
+func whole(run Query, owner string, item store.Item) (store.Item, error) {
+	if item.Value != nil {
+		return item, nil
+	}
+	from, to := item.Updated.UnixNano(), item.Updated.Add(time.Millisecond).UnixNano()
+	return Item(run, owner, item.Namespace, item.Key, `namespace = $3 AND key = $4 AND updated >= $5 AND updated < $6`,
+		match.Path(item.Namespace), item.Key, from, to)
 }
 
 // Namespaces is [store.ItemStore.Namespaces].
