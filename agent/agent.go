@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/netguard"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
 )
@@ -39,6 +40,9 @@ type Config struct {
 	InstructionsFunc func(ctx context.Context) (string, error)
 	// Middleware wraps the loop, the first outermost.
 	Middleware []Middleware
+	// AllowImages lists the private names, addresses and ranges that an image's
+	// address may have, such as "wiki.corp" or "10.0.0.0/8".
+	AllowImages []string
 
 	// MaxCalls is the most model calls of the loop in a turn. The last is made
 	// without tools, to get an answer. Zero means 25, unless a budget limits
@@ -96,6 +100,10 @@ func Build[S any](g *weft.Graph[S], messages weft.KeyedField[S, llm.Message], cf
 	}
 	g.Name, g.Budget = cmp.Or(cfg.Name, g.Name), cmp.Or(cfg.Budget, g.Budget)
 	l := &loop{Config: cfg, append: messages.Append}
+	l.transcript = func(ctx context.Context) []llm.Message {
+		s, _ := weft.StateOf[S](ctx) // a node's context has its graph's state
+		return messages.Get(s)
+	}
 
 	// onward returns where a node goes for next, and all that this may be.
 	onward := func(next string) (pick func(S) string, all []string) {
@@ -149,6 +157,9 @@ func (c *Config) validate() error {
 	var mistakes []error
 	if c.Model == nil {
 		mistakes = append(mistakes, errors.New("it has no Model"))
+	}
+	if _, err := netguard.ParseHosts(c.AllowImages); err != nil {
+		mistakes = append(mistakes, err)
 	}
 	names := map[string]bool{}
 	for _, t := range c.Tools {

@@ -50,7 +50,7 @@ func Remember() *tool.Tool {
 		Fact     string `json:"fact,omitempty" jsonschema:"a new fact, such as: The user lives in Chengdu"`
 		Replaces string `json:"replaces,omitempty" jsonschema:"an old fact to forget"`
 	}
-	return tool.New("remember", "Keep, correct or forget a lasting fact about the user.",
+	t := tool.New("remember", "Keep, correct or forget a lasting fact about the user.",
 		func(ctx context.Context, a args) (string, error) {
 			items, err := weft.Items(ctx)
 			if err != nil {
@@ -58,6 +58,8 @@ func Remember() *tool.Tool {
 			}
 			return remember(ctx, items, strings.TrimSpace(a.Fact), strings.TrimSpace(a.Replaces))
 		})
+	t.Source = tool.Composed
+	return t
 }
 
 // remember keeps text, and then forgets the fact that quote names. Either may be empty.
@@ -153,7 +155,7 @@ func Recall() *tool.Tool {
 	type args struct {
 		Query string `json:"query,omitempty" jsonschema:"what to look for; leave it out for the newest facts"`
 	}
-	return tool.New("recall", "Look up facts about the user from earlier conversations.",
+	t := tool.New("recall", "Look up facts about the user from earlier conversations.",
 		func(ctx context.Context, a args) (string, error) {
 			items, err := weft.Items(ctx)
 			if err != nil {
@@ -173,4 +175,6 @@ func Recall() *tool.Tool {
 			}
 			return strings.Join(lines, "\n"), nil
 		})
+	t.Source = tool.Composed
+	return t
 }

@@ -26,6 +26,8 @@ const (
 type loop struct {
 	Config
 	append func(...llm.Message) weft.Write
+	// transcript reads the conversation in a node that is not handed the state.
+	transcript func(ctx context.Context) []llm.Message
 }
 
 // loopKey finds the loop in the context of a turn hook.
@@ -147,7 +149,7 @@ func pendingCalls(transcript []llm.Message) []pendingCall {
 // stays in the conversation whatever becomes of the others.
 func (l *loop) act(ctx context.Context, p pendingCall) (*weft.Command, error) {
 	call := &ToolRequest{ToolCall: p.ToolCall, Tool: findTool(l.Tools, p.Name), Metadata: map[string]string{}}
-	ctx, rejected := withRejections(ctx, p.Rejected)
+	ctx, rejected := withRejections(l.withConversation(ctx, call), p.Rejected)
 	var result tool.Result
 	var err error
 	switch {
@@ -172,6 +174,7 @@ func (l *loop) act(ctx context.Context, p pendingCall) (*weft.Command, error) {
 	for key, value := range call.Metadata {
 		annotate(&m, key, value)
 	}
+	markSource(&m, call.Tool, result)
 	if call.Metadata[keyRejected] != "" {
 		rejected.add(callKey(p.ToolCall))
 	}

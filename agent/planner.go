@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/provenance"
 	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
@@ -38,8 +39,9 @@ type SubtaskResult struct {
 	// Progress is the conversation of a tool loop that failed, if that is all
 	// its state. It goes on from there when the subtask is redone.
 	Progress []llm.Message `json:"progress,omitempty"`
-	// Rejected is as in an [Assignment].
-	Rejected []string `json:"rejected,omitempty"`
+	// Rejected and Addresses are as in an [Assignment].
+	Rejected  []string `json:"rejected,omitempty"`
+	Addresses []string `json:"addresses,omitempty"`
 }
 
 // SubtaskStatus says how a subtask ended. It is empty while one is being redone.
@@ -87,6 +89,8 @@ type PlannerConfig struct {
 	// 12,000.
 	ContextTokens int
 	Budget        weft.Budget
+	// AllowImages is as in [Config]. Each worker has its own.
+	AllowImages []string
 }
 
 // NewPlanner returns a graph that splits a task into subtasks, runs those that
@@ -159,6 +163,9 @@ func (p planner) afterPlan() string {
 }
 
 func (p planner) plan(ctx context.Context, s PlannerState) (*weft.Command, error) {
+	if err := checkImages(ctx, request(s.Messages), p.AllowImages); err != nil {
+		return nil, err
+	}
 	system := fmt.Sprintf("You are a planner. Split the user's task into as few subtasks as it needs, %d at most, for these workers:\n%s"+
 		`Reply with JSON {"subtasks":[{"id","description","assignee","depends_on"}]}. `+
 		"A description is complete in itself, and in the language of the task. "+
@@ -254,7 +261,7 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 	for _, r := range s.Results {
 		known = append(known, r.Rejected...)
 	}
-	ctx, rejected := withRejections(ctx, known)
+	ctx, rejected := withRejections(withTeam(ctx, p.Instructions, s.Messages, s.addresses()), known)
 	var answer llm.Message
 	var progress []llm.Message
 	noted, err := briefed(ctx, p.Model, s.Messages, p.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
@@ -265,7 +272,7 @@ func (p planner) execute(ctx context.Context, w Worker, sub Subtask) (*weft.Comm
 		answer, progress, err = w.doBrief(ctx, l, input...)
 		return err
 	})
-	result := SubtaskResult{Status: SubtaskDone, Output: answer.Content, Limit: answer.Limit}
+	result := SubtaskResult{Status: SubtaskDone, Output: answer.Content, Limit: answer.Limit, Addresses: provenance.Listed(answer)}
 	switch limit, spent := limitOf(err); {
 	case spent:
 		result = SubtaskResult{Status: SubtaskFailed, Output: limitNote(l, limit), Limit: limit}
@@ -324,6 +331,7 @@ func (p planner) aggregate(ctx context.Context, s PlannerState) (*weft.Command, 
 		answer.Content = strings.TrimSuffix(answer.Content, "\n\n"+limitNote(l, limit))
 		answer = limited(l, answer, limit)
 	}
+	listAddresses(&answer, s.addresses())
 	return p.conclude(answer).Goto(next), nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/provenance"
 	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
 )
@@ -39,6 +40,9 @@ type Assignment struct {
 	// Rejected identifies the calls that a person rejected, so that a later worker
 	// of the turn does not ask about them again.
 	Rejected []string `json:"rejected,omitempty"`
+	// Addresses are the web addresses in Result that the worker was given or found,
+	// and that a later one may therefore open.
+	Addresses []string `json:"addresses,omitempty"`
 }
 
 // SupervisorState is the state of a supervisor's graph.
@@ -78,6 +82,8 @@ type SupervisorConfig struct {
 	// end of the conversation and the results so far. Zero means 12,000.
 	ContextTokens int
 	Budget        weft.Budget
+	// AllowImages is as in [Config]. Each worker has its own.
+	AllowImages []string
 }
 
 // NewSupervisor returns a graph in which a supervisor only routes, and workers
@@ -127,6 +133,9 @@ type team struct{ SupervisorConfig }
 func (t team) supervise(ctx context.Context, s SupervisorState) (*weft.Command, error) {
 	if blank(request(s.Messages).Content) && len(request(s.Messages).Images) == 0 {
 		return nil, errors.New("agent: the team has no request; add a user's message")
+	}
+	if err := checkImages(ctx, request(s.Messages), t.AllowImages); err != nil {
+		return nil, err
 	}
 	// Work that came back just as it had before shows a circle.
 	if goesInCircles(s.Assignments) {
@@ -228,6 +237,7 @@ func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*
 		}
 	}
 	answer.Name, answer.Content = t.Name, cmp.Or(answer.Content, bestSoFar(l, nil))
+	listAddresses(&answer, s.addresses())
 	answer = tellOmissions(l, withRequest(s.Messages, noted), answer)
 	if limit != "" {
 		answer = limited(l, answer, limit)
@@ -278,7 +288,7 @@ func (t team) assign(ctx context.Context, w Worker, s SupervisorState) (*weft.Co
 	for _, a := range s.Assignments {
 		known = append(known, a.Rejected...)
 	}
-	ctx, rejected := withRejections(ctx, known)
+	ctx, rejected := withRejections(withTeam(ctx, t.Instructions, s.Messages, s.addresses()), known)
 	var answer llm.Message
 	noted, err := briefed(ctx, t.Model, s.Messages, t.ContextTokens, func(ctx context.Context, shown []llm.Message, tokens int) (err error) {
 		answer, _, err = w.doBrief(ctx, l, assignmentBrief(l, s, shown, tokens))
@@ -291,6 +301,7 @@ func (t team) assign(ctx context.Context, w Worker, s SupervisorState) (*weft.Co
 		return nil, err
 	}
 	done := Assignment{Worker: w.Name, Task: s.Route.Task, Result: answer.Content, Limit: answer.Limit, Rejected: rejected.added()}
+	done.Addresses = provenance.Listed(answer)
 	return noting(noted).Update(assignments.Append(done)), nil
 }
 

@@ -18,7 +18,7 @@ func Handoff(name, description string) *tool.Tool {
 	type args struct {
 		Task string `json:"task,omitempty" jsonschema:"what the other agent is to do"`
 	}
-	return tool.New("transfer_to_"+name, "Hand the conversation over to "+name+". "+description,
+	t := tool.New("transfer_to_"+name, "Hand the conversation over to "+name+". "+description,
 		func(_ context.Context, a args) (tool.Result, error) {
 			text := "The conversation is now with " + name + "."
 			if !blank(a.Task) {
@@ -26,6 +26,8 @@ func Handoff(name, description string) *tool.Tool {
 			}
 			return tool.Result{Content: text, Update: weft.Goto(name).Parent()}, nil
 		})
+	t.Source = tool.Composed
+	return t
 }
 
 // SwarmConfig describes agents that hand one conversation to each other.

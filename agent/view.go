@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/provenance"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
 )
@@ -36,14 +37,18 @@ func (c *cutShort) Unwrap() error { return c.error }
 
 // callModel is the innermost ModelHandler.
 func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response, error) {
+	messages, err := vetImages(ctx, call.Messages, l.AllowImages)
+	if err != nil {
+		return nil, err
+	}
 	v := &view{call: call, agent: cmp.Or(l.Name, workerOf(ctx)), screen: newScreen(call.Model, call.transcript)}
-	v.digest = digestOf(v.screen.apply(call.Messages), cmp.Or(call.summary.Model, call.Model))
+	v.digest = digestOf(v.screen.apply(messages), cmp.Or(call.summary.Model, call.Model))
 	if o := call.summary; o.Threshold > 0 && size(v.digest.recent) > o.Threshold {
 		if err := v.digest.tryCompact(ctx, o.Keep, o.Threshold); err != nil {
 			return nil, err
 		}
 	}
-	err := v.screen.deliver(ctx, v)
+	err = v.screen.deliver(ctx, v)
 	if errors.Is(err, weft.ErrBudget) {
 		cut := &cutShort{error: err}
 		v.keep(&cut.kept)
@@ -53,6 +58,8 @@ func (l *loop) callModel(ctx context.Context, call *ModelRequest) (*llm.Response
 		return nil, err
 	}
 	v.keep(&v.resp.Message)
+	// Instructions are not stored, so the reply notes what its calls took from them.
+	listAddresses(&v.resp.Message, provenance.Quoted(v.resp.Message.ToolCalls, call.Instructions))
 	return v.resp, nil
 }
 

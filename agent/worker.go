@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/provenance"
 	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
@@ -93,6 +94,7 @@ func (w Worker) do(ctx context.Context, l lang.Language, input ...llm.Message) (
 	if !ok || blank(answer.Content) {
 		return answer, fmt.Errorf("agent: the worker %s ended without an answer; its graph must append an assistant's message", w.Name)
 	}
+	listAddresses(&answer, provenance.Given(provenance.WithMessages(ctx, messages...), answer.Content))
 	return answer, nil
 }
 
@@ -115,11 +117,11 @@ func (w Worker) Tool() (*tool.Tool, error) {
 	type args struct {
 		Task string `json:"task" jsonschema:"the whole task, with all that is needed to do it, as the worker sees nothing else"`
 	}
-	t := tool.New(w.Name, w.Description, func(ctx context.Context, a args) (string, error) {
+	t := tool.New(w.Name, w.Description, func(ctx context.Context, a args) (tool.Result, error) {
 		answer, err := w.do(ctx, lang.Of(ctx, a.Task), llm.User(a.Task))
-		return answer.Content, err
+		return tool.Result{Content: answer.Content, Addresses: provenance.Listed(answer)}, err
 	})
-	t.Logic = true
+	t.Logic, t.Source = true, tool.Composed
 	t.Timeout = -1 // its own calls have theirs
 	return t, nil
 }

@@ -40,7 +40,25 @@ type Tool struct {
 	// Logic is for a tool that reaches the outside world only through model
 	// calls, other tools and graphs. A replay runs it; see [weft.RecordLogic].
 	Logic bool
+	// Source says where the text of its results comes from, and so which of the
+	// web addresses in them read_page will open.
+	Source Source
 }
+
+// Source is where the text of a tool's results comes from.
+type Source int
+
+const (
+	// Mixed results may repeat what the model has handed to this tool or to another.
+	// An address counts as given unless the model has written its host in a call.
+	Mixed Source = iota
+	// Retrieved results are what others have published, and the tool keeps nothing.
+	// An address counts unless it stands in the call's own arguments.
+	Retrieved
+	// Composed results are whatever the model wants, as those of an interpreter are.
+	// Only [Result.Addresses] count.
+	Composed
+)
 
 // Result is what a tool returns.
 type Result struct {
@@ -55,6 +73,9 @@ type Result struct {
 	Update *weft.Command `json:"update,omitempty"`
 	// EndTurn makes Content the agent's answer, without another model call.
 	EndTurn bool `json:"end_turn,omitempty"`
+	// Addresses, for a [Composed] tool, are the web addresses in Content that no
+	// model made up.
+	Addresses []string `json:"addresses,omitempty"`
 }
 
 // New makes a tool of fn. The schema comes from A, a struct: a field is

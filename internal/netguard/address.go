@@ -112,10 +112,14 @@ func (l allowList) hasName(host, port string) bool {
 	})
 }
 
+func (l allowList) hasAddress(addr netip.Addr, port string) bool {
+	return slices.ContainsFunc(l, func(r rule) bool { return r.prefix.Contains(plain(addr)) && (r.port == "" || r.port == port) })
+}
+
 // check refuses addr, to which host led, unless it is public or allowed.
 func (l allowList) check(host string, addr netip.Addr, port string) error {
 	k := kind(addr)
-	if k == "" || slices.ContainsFunc(l, func(r rule) bool { return r.prefix.Contains(plain(addr)) && (r.port == "" || r.port == port) }) {
+	if k == "" || l.hasAddress(addr, port) {
 		return nil
 	}
 	switch {

@@ -142,10 +142,7 @@ func (g *guard) dial(ctx context.Context, network, address string) (net.Conn, er
 
 // checkAhead checks a destination that a proxy will dial.
 func (g *guard) checkAhead(ctx context.Context, target *url.URL) error {
-	host, port := target.Hostname(), target.Port()
-	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[target.Scheme]
-	}
+	host, port := target.Hostname(), portOf(target)
 	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
 		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 			host = ascii // as the transport will send it

@@ -50,13 +50,15 @@ func New(fsys fs.FS, opts *Options) *tool.Tool {
 		lib.opts = *opts
 	}
 	description := cmp.Or(lib.opts.Description, "Search the local documents by keywords. Returns the best passages, each with its source.")
-	return tool.New("search_docs", description, func(ctx context.Context, args arguments) (tool.Result, error) {
+	t := tool.New("search_docs", description, func(ctx context.Context, args arguments) (tool.Result, error) {
 		result, err := lib.search(ctx, args.Query)
 		if err != nil {
 			return tool.Result{}, fmt.Errorf("docs: %w", err)
 		}
 		return result, nil
 	})
+	t.Source = tool.Retrieved
+	return t
 }
 
 // OwnerFolder returns the name of the subfolder that holds owner's documents. It

@@ -1,5 +1,5 @@
 // Package page is the read_page tool: the readable text of a web page. It
-// reaches only public addresses, unless told otherwise.
+// reaches only public addresses that the model was given, unless told otherwise.
 package page
 
 import (
@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,6 +33,10 @@ type Options struct {
 	// ("wiki.corp", "*.corp") and addresses, each with an optional port, and
 	// ranges ("10.0.0.0/8").
 	Allow []string
+	// ComposedHosts lists where the model may open addresses that it has made up,
+	// written as in Allow, or "*" for anywhere. Whoever runs such a host can be
+	// sent the conversation.
+	ComposedHosts []string
 	// Proxy chooses a request's proxy. Nil means HTTPS_PROXY, HTTP_PROXY and
 	// NO_PROXY.
 	Proxy func(*http.Request) (*url.URL, error)
@@ -54,7 +59,10 @@ type arguments struct {
 // New returns the tool read_page, whose arguments are url and, for a long
 // page, part. It reads HTML, plain text, JSON and XML of up to 5 MiB, and runs
 // no JavaScript. Nothing is kept between calls. It fails only for a malformed
-// entry in opts.Allow.
+// entry in a list of opts.
+//
+// In an agent it opens only addresses that stand in a user's message, the
+// instructions or a tool's result. For a loop of your own, see [WithConversation].
 func New(opts *Options) (*tool.Tool, error) {
 	var r reader
 	if opts != nil {
@@ -66,6 +74,12 @@ func New(opts *Options) (*tool.Tool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("page: %w", err)
 	}
+	listed := slices.DeleteFunc(slices.Clone(r.ComposedHosts), func(host string) bool { return host == "*" })
+	r.anyHost = len(listed) < len(r.ComposedHosts)
+	r.composedHosts, err = netguard.ParseHosts(listed)
+	if err != nil {
+		return nil, fmt.Errorf("page: ComposedHosts: %w", err)
+	}
 	t := tool.New("read_page", "Read the text of a web page. A long page comes in parts.", func(ctx context.Context, args arguments) (string, error) {
 		text, err := r.read(ctx, args)
 		if err != nil {
@@ -74,12 +88,15 @@ func New(opts *Options) (*tool.Tool, error) {
 		return text, nil
 	})
 	t.MaxResult = r.PartSize + 2*maxURL // so that the pointer to the next part is never cut
+	t.Source = tool.Retrieved
 	return t, nil
 }
 
 type reader struct {
 	Options
-	client *http.Client
+	client        *http.Client
+	composedHosts netguard.Hosts
+	anyHost       bool
 }
 
 func (r *reader) read(ctx context.Context, args arguments) (string, error) {
@@ -87,7 +104,11 @@ func (r *reader) read(ctx context.Context, args arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	d, err := r.download(ctx, target)
+	client, err := r.clientFor(ctx, args.URL, target)
+	if err != nil {
+		return "", err
+	}
+	d, err := r.download(ctx, client, target)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
@@ -133,7 +154,7 @@ func parseURL(raw string) (*url.URL, error) {
 			query.WriteByte(c)
 		}
 	}
-	u.RawQuery = query.String()
+	u.RawQuery, u.Host = query.String(), strings.ToLower(u.Host)
 	return u, nil
 }
 
@@ -144,7 +165,7 @@ type document struct {
 	body        []byte
 }
 
-func (r *reader) download(ctx context.Context, target *url.URL) (*document, error) {
+func (r *reader) download(ctx context.Context, client *http.Client, target *url.URL) (*document, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.Timeout, 30*time.Second))
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
@@ -153,7 +174,7 @@ func (r *reader) download(ctx context.Context, target *url.URL) (*document, erro
 	}
 	req.Header.Set("User-Agent", cmp.Or(r.UserAgent, remote.UserAgent))
 	req.Header.Set("Accept", "text/html, text/*;q=0.9, */*;q=0.5")
-	resp, err := r.client.Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
 		return nil, unreachable(target, err)
 	}
@@ -180,7 +201,7 @@ func (r *reader) download(ctx context.Context, target *url.URL) (*document, erro
 // time-out cannot pass for that of the caller's context.
 func unreachable(target *url.URL, err error) error {
 	err = remote.Cause(err)
-	if errors.Is(err, netguard.ErrRefused) {
+	if errors.Is(err, netguard.ErrRefused) || errors.Is(err, errComposed) {
 		return err
 	}
 	return fmt.Errorf("cannot read from %s: %s; check the url, the network and HTTPS_PROXY", target.Host, err.Error())

@@ -53,7 +53,7 @@ type arguments struct {
 func New(backends ...Backend) *tool.Tool {
 	backends = slices.Clone(backends)
 	const description = "Search the web, for news and for facts that are recent or that you are unsure of."
-	return tool.New("web_search", description, func(ctx context.Context, args arguments) (tool.Result, error) {
+	t := tool.New("web_search", description, func(ctx context.Context, args arguments) (tool.Result, error) {
 		results, err := ask(ctx, backends, prose.OneLine(args.Query, maxQuery+1))
 		if err != nil {
 			return tool.Result{}, fmt.Errorf("search: %w", err)
@@ -64,6 +64,8 @@ func New(backends ...Backend) *tool.Tool {
 		}
 		return tool.Result{Content: list.String(), Artifact: results}, nil
 	})
+	t.Source = tool.Retrieved
+	return t
 }
 
 func ask(ctx context.Context, backends []Backend, query string) ([]Result, error) {

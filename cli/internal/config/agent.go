@@ -159,7 +159,7 @@ func (b *builder) loop(ctx context.Context, name string, spec agentSpec) (weft.C
 	b.note(namesOf(k.tools), nil)
 	cfg := agent.Config{
 		Name: name, Model: model, Tools: k.tools, Instructions: spec.prompt(),
-		Budget: weft.Budget(spec.Budget), MaxRepeats: spec.MaxRepeats,
+		Budget: weft.Budget(spec.Budget), MaxRepeats: spec.MaxRepeats, AllowImages: b.rt.file.doc.Tools.ReadPage.Allow,
 	}
 	if spec.Date {
 		cfg.InstructionsFunc = builtin.Today
@@ -212,11 +212,13 @@ func (b *builder) team(ctx context.Context, name string, spec agentSpec) (weft.C
 		return agent.NewPlanner(agent.PlannerConfig{
 			Name: name, Workers: workers, Model: model, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget),
 			MaxSubtasks: spec.MaxSubtasks, ApprovePlan: spec.ApprovePlan, ContextTokens: spec.ContextTokens,
+			AllowImages: b.rt.file.doc.Tools.ReadPage.Allow,
 		})
 	}
 	return agent.NewSupervisor(agent.SupervisorConfig{
 		Name: name, Workers: workers, Model: model, Instructions: spec.prompt(), Budget: weft.Budget(spec.Budget),
 		MaxHandoffs: cmp.Or(b.rt.opts.MaxHandoffs, spec.MaxHandoffs), ContextTokens: spec.ContextTokens,
+		AllowImages: b.rt.file.doc.Tools.ReadPage.Allow,
 	})
 }
 

@@ -183,6 +183,11 @@ func (c *checker) tools() {
 			c.fail(item("tools.read_page.allow", i), `write a name, an address or a range, without http:// or a path: wiki.corp, "*.corp:8080" or 10.0.0.0/8`)
 		}
 	}
+	for i, entry := range tools.ReadPage.ComposedHosts {
+		if _, err := netguard.ParseHosts([]string{entry}); err != nil && entry != "*" {
+			c.fail(item("tools.read_page.composed_hosts", i), `write a host, without http:// or a path: pkg.go.dev or "*.wikipedia.org"`)
+		}
+	}
 	for _, name := range sortedKeys(c.doc.MCPServers) {
 		if s := c.doc.MCPServers[name]; (s.Command == "") == (s.URL == "") {
 			c.fail("mcp_servers."+name, "give either command, to start a program, or url, to reach a server")

@@ -76,11 +76,12 @@ type docsSpec struct {
 }
 
 type pageSpec struct {
-	Allow      []string      `yaml:"allow" doc:"Private names, addresses and ranges that may be read."`
-	TrustProxy bool          `yaml:"trust_proxy" doc:"Hands public-looking names to the proxy without checking their addresses."`
-	PartSize   int           `yaml:"part_size" is:"bytes" doc:"The most text in one result. The default is 12000 bytes."`
-	UserAgent  string        `yaml:"user_agent"`
-	Timeout    time.Duration `yaml:"timeout" doc:"The default is 30s."`
+	Allow         []string      `yaml:"allow" doc:"Private names, addresses and ranges that may be read, and that an image's address may have."`
+	ComposedHosts []string      `yaml:"composed_hosts" doc:"Hosts where the model may open addresses that it made up. They can be sent the conversation."`
+	TrustProxy    bool          `yaml:"trust_proxy" doc:"Hands public-looking names to the proxy without checking their addresses."`
+	PartSize      int           `yaml:"part_size" is:"bytes" doc:"The most text in one result. The default is 12000 bytes."`
+	UserAgent     string        `yaml:"user_agent"`
+	Timeout       time.Duration `yaml:"timeout" doc:"The default is 30s."`
 }
 
 type weatherSpec struct {

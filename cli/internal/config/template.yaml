@@ -34,6 +34,7 @@
 #     per_owner: false                   # every user sees everything
 #   read_page:
 #     allow: [wiki.corp]                 # private hosts that may be read
+#     composed_hosts: [pkg.go.dev]       # where the model may make up addresses
 #   run_python:
 #     timeout: 30s
 #     max_memory: 1GiB

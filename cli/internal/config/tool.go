@@ -55,7 +55,10 @@ func (rt *Runtime) builtinTool(ctx context.Context, name string) (*tool.Tool, er
 		return python.New(rt.file.pythonOptions()), nil
 	case "read_page":
 		s := specs.ReadPage
-		return page.New(&page.Options{Allow: s.Allow, TrustProxy: s.TrustProxy, PartSize: s.PartSize, UserAgent: s.UserAgent, Timeout: s.Timeout})
+		return page.New(&page.Options{
+			Allow: s.Allow, ComposedHosts: s.ComposedHosts, TrustProxy: s.TrustProxy,
+			PartSize: s.PartSize, UserAgent: s.UserAgent, Timeout: s.Timeout,
+		})
 	case "weather":
 		s := specs.Weather
 		return weather.New(&weather.Options{APIKey: s.APIKey, ForecastURL: s.ForecastURL, GeocodingURL: s.GeocodingURL, Language: s.Language, Days: s.Days}), nil
