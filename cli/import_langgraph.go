@@ -16,6 +16,7 @@ import (
 func (p *program) importLangGraphCommand() *cobra.Command {
 	var opts importer.Options
 	var owners string
+	var itemOwners []string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "langgraph SOURCE", Short: "Bring over the threads and store items of a SQLite file or a postgres:// URL",
@@ -36,6 +37,13 @@ func (p *program) importLangGraphCommand() *cobra.Command {
 					return err
 				}
 			}
+			for _, text := range itemOwners {
+				pattern, err := importer.ParsePattern(text)
+				if err != nil {
+					return usagef("--item-owner: %v", err)
+				}
+				opts.ItemOwners = append(opts.ItemOwners, pattern)
+			}
 			heir, err := p.outlineAgent(opts.Agent)
 			if err != nil {
 				return err
@@ -48,6 +56,7 @@ func (p *program) importLangGraphCommand() *cobra.Command {
 	flags.StringVar(&opts.Agent, "agent", "", "the `NAME` of the agent that continues the threads (default that of a new thread)")
 	flags.StringVar(&opts.OwnerKey, "owner-key", "", "the `KEY` of the checkpoints' metadata that names each thread's owner")
 	flags.StringVar(&owners, "owners", "", "a CSV `FILE` of thread and owner")
+	flags.StringArrayVar(&itemOwners, "item-owner", nil, "a `PATTERN` such as users.{owner}, for the namespaces of items; may be repeated")
 	flags.BoolVar(&asJSON, "json", false, "print the report as one JSON object")
 	return cmd
 }

@@ -2,12 +2,16 @@ package cli_test
 
 import (
 	"context"
+	"database/sql"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/internal/pgtest"
+	"github.com/weft/weft/llm/llmtest"
 )
 
 const langGraphFile = "internal/importer/testdata/sqlite.db"
@@ -93,5 +97,22 @@ func TestAWrongImportSaysWhyAndShowsNoPassword(t *testing.T) {
 		if strings.Contains(o.stderr, "hunter2") {
 			o.failf("the password is shown")
 		}
+	}
+}
+
+func TestRecallFindsAnImportedLangmemMemory(t *testing.T) {
+	m := newMachine(t, llmtest.Script(llmtest.Call("recall", `{"query":"allergic"}`), llmtest.Say("ok")))
+	path := filepath.Join(t.TempDir(), "old.db")
+	old := expect.Must(sql.Open("sqlite", path))
+	expect.Must(old.Exec(`CREATE TABLE store (prefix text, key text, value text, updated_at timestamp DEFAULT CURRENT_TIMESTAMP);
+		INSERT INTO store (prefix, key, value) VALUES ('memories.alice', 'k', '{"content":"The user is allergic to peanuts"}')`))
+	expect.Must(0, old.Close())
+
+	m.weft("import", "langgraph", path, "--user", "alice").exits(0).shows("Items: 1 imported")
+	m.weft("import", "langgraph", path, "--item-owner", "memories.{owner}").exits(0).shows("Items: 0 imported, 1 unchanged")
+	m.weft("import", "langgraph", path, "--item-owner", "memories").exits(2, "users.{owner}")
+	m.weft("run", "--user", "alice", "What must I avoid?").exits(0)
+	if asked := m.lastAsked(); !strings.Contains(asked, "- The user is allergic to peanuts") || strings.Contains(asked, "No fact") {
+		t.Errorf("the model was sent %q", asked)
 	}
 }

@@ -30,10 +30,10 @@ type builder struct {
 	*thread
 	source *Source
 	target *target
-	// room is the bytes that the history may still take. Without history, only
-	// the newest checkpoint is logged.
-	history bool
-	room    int
+	// first is the index of the oldest point that is logged.
+	first int
+	// room is the bytes that the changes after that one may still take.
+	room int
 
 	log *journal.Journal
 	at  int64
@@ -52,19 +52,23 @@ type built struct {
 }
 
 func (im *importer) build(ctx context.Context, t *thread) (*journal.Journal, error) {
-	b := builder{thread: t, source: im.source, target: im.target, history: true, room: im.maxLog}
+	b := builder{thread: t, source: im.source, target: im.target, room: im.maxLog}
 	j, err := b.run(ctx)
-	if errors.Is(err, errLongHistory) {
-		t.notef("its history takes more than %d MiB, so only its newest state is kept", im.maxLog>>20)
-		b.history = false
-		return b.run(ctx)
+	for errors.Is(err, errLongHistory) {
+		b.first += (len(t.points) - b.first) / 2
+		b.room = im.maxLog
+		j, err = b.run(ctx)
+	}
+	if b.first > 0 {
+		t.notef("its history takes more than %d MiB, so the oldest %d of its %d checkpoints are left out",
+			im.maxLog>>20, b.first, len(t.points))
 	}
 	return j, err
 }
 
 func (b *builder) run(ctx context.Context) (*journal.Journal, error) {
 	b.log, b.at, b.known = journal.New(), 0, map[*point]*built{}
-	for _, p := range b.points {
+	for i, p := range b.points {
 		parent := cmp.Or(b.known[p.parent], new(built))
 		if p.parent != nil && p.parent.lastChild == p {
 			delete(b.known, p.parent)
@@ -75,14 +79,13 @@ func (b *builder) run(ctx context.Context) (*journal.Journal, error) {
 		}
 		b.at = max(b.at, c.time.UnixMilli())
 		now := &built{state: c.state}
-		switch {
-		case p == b.head():
+		if p == b.head() {
 			b.finish(c)
-			if !b.history {
+		}
+		if i >= b.first {
+			if parent.checkpoint == nil {
 				parent = new(built)
 			}
-			fallthrough
-		case b.history:
 			now.checkpoint, err = b.commit(p, c, parent)
 			if err != nil {
 				return nil, err
@@ -208,13 +211,18 @@ func (b *builder) commit(p *point, c *contents, parent *built) (*journal.Checkpo
 			prev.Tasks[0].Input = checkpoint.Writes
 		}
 	}
+	size := 0
 	for i, task := range c.tasks {
-		task.ID, b.room = b.log.LastTask+1+i, b.room-len(task.Payload)
+		task.ID = b.log.LastTask + 1 + i
+		size += len(task.Payload)
 	}
 	for _, w := range checkpoint.Writes {
-		b.room -= len(w.Value)
+		size += len(w.Value)
 	}
-	if b.history && b.room < 0 {
+	if len(b.log.Entries) > 0 {
+		b.room -= size
+	}
+	if b.room < 0 {
 		return nil, errLongHistory
 	}
 	entries := []*journal.Entry{{Checkpoint: checkpoint}}

@@ -137,7 +137,9 @@ func TestALogGrowsWithWhatChanges(t *testing.T) {
 	m.db, m.opts.maxLog = store.NewMemory(), 10000
 	m.run()
 	m.reports("long: its history takes more than")
-	equal(t, len(m.log("long").History()), 1)
+	if kept := len(m.log("long").History()); kept < 10 || kept >= steps {
+		t.Errorf("%d of %d checkpoints are kept", kept, steps)
+	}
 	equalJSON(t, encode(m.values("long")), string(whole))
 }
 

@@ -22,6 +22,8 @@ type Options struct {
 	OwnerKey string
 	// Owners holds the owner of each thread, by its id.
 	Owners map[string]string
+	// ItemOwners, if set, alone say who owns the store's items.
+	ItemOwners []Pattern
 
 	// Agent is the name of Graph, which continues the threads. Both are required.
 	Agent string

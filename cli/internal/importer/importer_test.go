@@ -139,15 +139,18 @@ func TestNothingGoesToSomebodyWhoIsNotNamedItsOwner(t *testing.T) {
 		}
 		m.opts.OwnerKey = "user_id"
 		m.run()
-		equal(t, holdings(), "alice:chat alice:memories/alice/drink bob:paused bob:bob/later 42:tools ")
-		m.reports(`objects: skipped: it has no owner, as its metadata lacks "user_id"`, "shared/motto: skipped: it has no owner")
+		equal(t, holdings(), "alice:chat alice:memories/alice/drink bob:paused 42:tools ")
+		m.reports(`objects: skipped: it has no owner, as its metadata lacks "user_id"`, "shared/motto: skipped: it has no certain owner")
+		m.opts.ItemOwners = []Pattern{{ownerLabel}}
+		m.run()
 		if later := expect.Must(m.db.Item(t.Context(), "bob", []string{"bob"}, "later")); later.Expires.Year() < 2070 {
 			t.Errorf("the item expires at %v", later.Expires)
 		}
 
+		m.opts.ItemOwners = nil
 		m.db, m.opts.OwnerKey, m.opts.Owners = store.NewMemory(), "", map[string]string{"chat": "bob", "tools": "bob", "bob": "paused"}
 		m.run()
-		equal(t, holdings(), "bob:tools bob:chat bob:bob/later ")
+		equal(t, holdings(), "bob:tools bob:chat ")
 		m.reports("paused: skipped: the list of owners names no owner", "the source lacks 1 of the 3 threads")
 	})
 }
@@ -164,4 +167,19 @@ func TestASecondImportChangesNothing(t *testing.T) {
 		equal(t, m.log("chat").Thread.Version, before)
 		equalJSON(t, expect.Must(m.db.Item(t.Context(), "me", []string{"shared"}, "motto")).Value, `{"mine": 1}`)
 	})
+}
+
+func TestTheNewestPartOfAHistoryWithBranchesIsKeptAsItWas(t *testing.T) {
+	m := sqliteFixture(t)
+	m.run()
+	whole := m.log("chat").History()
+	for limit := 1; limit < 4000; limit *= 3 {
+		m.db, m.opts.maxLog = store.NewMemory(), limit
+		m.run()
+		kept := m.log("chat").History()
+		for i, c := range kept {
+			want := expect.Must(whole[len(whole)-len(kept)+i].Values())
+			equalJSON(t, encode(expect.Must(c.Values())["messages"]), string(encode(want["messages"])))
+		}
+	}
 }

@@ -51,6 +51,21 @@ func (im *importer) item(ctx context.Context, row itemRow) error {
 			return skipf("it has expired")
 		}
 	}
+	updated := time.UnixMilli(int64(row.updated.Float64 * 1000))
+	err = im.put(ctx, owner, item, updated)
+	fact, isMemory := factOf(item)
+	if !isMemory || err != nil && !errors.Is(err, errUnchanged) {
+		return err
+	}
+	// The item stays where it was too, for programs that read it there.
+	if factErr := im.put(ctx, owner, fact, updated); !errors.Is(factErr, errUnchanged) {
+		return factErr
+	}
+	return err
+}
+
+// put stores an item that the source last changed at updated, unless Weft's is newer.
+func (im *importer) put(ctx context.Context, owner string, item store.Item, updated time.Time) error {
 	if err := item.Validate(); err != nil {
 		return skipf("Weft cannot take it (%v)", err)
 	}
@@ -60,7 +75,7 @@ func (im *importer) item(ctx context.Context, row itemRow) error {
 		return fmt.Errorf("langgraph: looking for the item %q: %w", item.Key, err)
 	case sameJSON(existing.Value, item.Value):
 		return errUnchanged
-	case !time.UnixMilli(int64(row.updated.Float64 * 1000)).After(existing.Updated):
+	case !updated.After(existing.Updated):
 		return skipf("Weft has a newer value, which is kept")
 	}
 	if err := im.source.steady(); err != nil {

@@ -3,6 +3,8 @@ package importer
 import (
 	"maps"
 	"slices"
+
+	"github.com/weft/weft/store"
 )
 
 // ownerOf returns the owner of a thread. It never guesses one.
@@ -24,23 +26,31 @@ func (im *importer) ownerOf(t *thread) (string, error) {
 	return owners[0], nil
 }
 
-// ownerOfItem returns the owner of an item. LangGraph's items have none, so
-// where threads have several, it is the one that the namespace names.
-func (im *importer) ownerOfItem(namespace []string) (owner string, err error) {
-	if im.Owners == nil && im.OwnerKey == "" {
+// ownerOfItem returns the owner of an item. LangGraph's items have none, and a label
+// that reads like an owner may be a project's id, so only its place can tell.
+func (im *importer) ownerOfItem(namespace []string) (string, error) {
+	var owners []string
+	switch {
+	case len(im.ItemOwners) > 0:
+		for _, p := range im.ItemOwners {
+			owners = append(owners, p.owner(namespace))
+		}
+	case im.Owners == nil && im.OwnerKey == "":
 		return im.Owner, nil
-	}
-	for _, label := range namespace {
-		if !im.owners[label] {
-			continue
+	case len(namespace) == 2: // as langmem and LangGraph's guides name a user's memories
+		if at := slices.Index(namespace, memoriesLabel); at >= 0 && im.owners[namespace[1-at]] {
+			return namespace[1-at], nil
 		}
-		if owner != "" && owner != label {
-			return "", skipf("its namespace names more than one owner")
+	}
+	owners = slices.Compact(slices.DeleteFunc(owners, func(owner string) bool { return owner == "" }))
+	switch len(owners) {
+	case 0:
+		return "", skipf("it has no certain owner; say which label names one with --item-owner, such as users.{owner}")
+	case 1:
+		if err := (store.Key{Owner: owners[0], ID: "item"}).Validate(); err != nil {
+			return "", skipf("Weft cannot take its owner (%v)", err)
 		}
-		owner = label
+		return owners[0], nil
 	}
-	if owner == "" {
-		return "", skipf("it has no owner, as no label of its namespace is the owner of a thread")
-	}
-	return owner, nil
+	return "", skipf("the patterns give it more than one owner, such as %.60q and %.60q", owners[0], owners[1])
 }
