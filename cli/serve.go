@@ -125,7 +125,7 @@ const mcpWait = 3 * time.Second
 // host gives cfg its store and its graphs: the program's own and those that the
 // file declares, or if there are none the built-in ones.
 func (p *program) host(ctx context.Context, file *config.File, cfg *server.Config) error {
-	rt := p.openRuntime(file, config.Options{NoDemo: cfg.Auth != nil, MCPWait: mcpWait})
+	rt := p.openRuntime(file, config.Options{NoDemo: cfg.Auth != nil, ManyUsers: cfg.Auth != nil, MCPWait: mcpWait})
 	names := union(slices.Collect(maps.Keys(p.cfg.Graphs)), file.Declared())
 	if len(names) == 0 {
 		names = rt.Names()

@@ -175,6 +175,9 @@ func (c *checker) tools() {
 	if tools.SearchDocs.PerOwner && tools.SearchDocs.Folder == "" {
 		c.fail("tools.search_docs.per_owner", "this needs a folder, with a subfolder for each user; add folder")
 	}
+	if s := tools.SQLQuery; s != nil && s.allShared() && s.scoped() {
+		c.fail("tools.sql_query.shared", "the database is both scoped by owner and shared whole; list only the tables that are shared")
+	}
 	if tools.Weather.Days > 16 {
 		c.fail("tools.weather.days", "the forecast has at most 16 days; lower it")
 	}

@@ -70,6 +70,7 @@ var mistakes = []struct{ name, text, line, want string }{
 	{"bare argument", "agents:\n  assistant:\n    approvals:\n      - {tool: weather, confirm: true, when: place == 1}", "4", "args.amount"},
 	{"bad endpoint", "endpoints:\n  e:\n    description: x\n    url: ftp://${KEY}@a.invalid", "2", "endpoint"},
 	{"bad allow entry", "tools:\n  read_page:\n    allow:\n      - http://wiki.corp/", "4", "without http://"},
+	{"scoped and shared", "tools:\n  sql_query:\n    dsn: a.db\n    owner_column: o\n    shared: true", "5", "list only the tables"},
 	{"bad composed host", "tools:\n  read_page:\n    composed_hosts:\n      - http://wiki.corp/", "4", "without http://"},
 	{"server without address", "mcp_servers:\n  s:\n    args: [a]", "2", "either command"},
 	{"server section", "server:\n  auth:\n    jwt_secert: " + secret, "3", `did you mean "jwt_secret"?`},

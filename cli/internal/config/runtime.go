@@ -35,6 +35,8 @@ type Options struct {
 	MaxHandoffs int
 	// NoDemo makes it an error that no model is named or found. Demo can still be named.
 	NoDemo bool
+	// ManyUsers makes it an error that sql_query is neither scoped by owner nor marked shared.
+	ManyUsers bool
 	// OllamaInstalled lets Ollama be picked when no model is named.
 	OllamaInstalled bool
 	// MCPWait, if set, is how long after Open the building of agents waits for MCP

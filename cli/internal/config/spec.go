@@ -100,9 +100,13 @@ type sqlSpec struct {
 	Timeout        time.Duration `yaml:"timeout" doc:"The default is 10s."`
 	OwnerColumn    string        `yaml:"owner_column" doc:"SQLite: a user sees only the rows in which this column is their name."`
 	OwnerSetting   string        `yaml:"owner_setting" doc:"Postgres: the setting that holds the user's name for row-level security."`
-	Shared         []string      `yaml:"shared" doc:"Tables that every user may read in full."`
+	Shared         []string      `yaml:"shared" is:"all" doc:"Tables that every user may read in full, or true for the whole database."`
 	AllowSuperuser bool          `yaml:"allow_superuser" doc:"Accepts a Postgres role that can reach beyond a read-only transaction."`
 }
+
+func (s *sqlSpec) scoped() bool { return s.OwnerColumn != "" || s.OwnerSetting != "" }
+
+func (s *sqlSpec) allShared() bool { return len(s.Shared) == 1 && s.Shared[0] == "*" }
 
 type pythonSpec struct {
 	Python       string        `yaml:"python" doc:"The interpreter's name or path. The default is python3 on PATH."`

@@ -10,6 +10,7 @@
 //	path      the value goes through Options.Path
 //	prose     the value is text for a model, where $NAME is no mistake
 //	bytes     the number may have a unit, such as MiB, as under any key that ends in _bytes
+//	all       true in place of the list stands for ["*"]
 //	zero      the number may be 0; otherwise it must be positive
 package strictyaml
 
@@ -41,7 +42,7 @@ type field struct {
 	key, doc string
 	enum     []string
 
-	required, short, path, prose, bytes, zero bool
+	required, short, path, prose, bytes, zero, all bool
 }
 
 func fieldsOf(t reflect.Type) []field {
@@ -60,6 +61,7 @@ func fieldsOf(t reflect.Type) []field {
 			prose:    slices.Contains(is, "prose"),
 			bytes:    slices.Contains(is, "bytes") || strings.HasSuffix(key, "_bytes"),
 			zero:     slices.Contains(is, "zero"),
+			all:      slices.Contains(is, "all"),
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.enum = strings.Split(enum, ",")
@@ -141,6 +143,8 @@ func (d *decoder) value(n *node, v reflect.Value, path string, f field) {
 		d.structure(n, v, path)
 	case t.Kind() == reflect.Map:
 		d.entries(n, v, path, f)
+	case f.all && n.kind == scalar && n.text == "true" && t.Kind() == reflect.Slice:
+		v.Set(reflect.ValueOf([]string{"*"}))
 	case t.Kind() == reflect.Slice:
 		d.list(n, v, path, f)
 	case t.Kind() == reflect.Interface:

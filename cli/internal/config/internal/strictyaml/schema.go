@@ -21,6 +21,8 @@ func schemaOf(t reflect.Type, f field) object {
 		return structSchema(t)
 	case kind == reflect.Map:
 		return object{"type": []string{"object", "null"}, "additionalProperties": schemaOf(t.Elem(), f)}
+	case kind == reflect.Slice && f.all:
+		return object{"anyOf": []object{schemaOf(t, field{}), {"const": true}}}
 	case kind == reflect.Slice:
 		return object{"type": []string{"array", "null"}, "items": schemaOf(t.Elem(), f)}
 	case kind == reflect.Interface:
