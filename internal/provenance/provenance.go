@@ -11,11 +11,11 @@ import (
 	"github.com/weft/weft/llm"
 )
 
-// Key, in a message's Metadata, lists the given addresses in a text that a model
+// Key in a message's Metadata lists the given addresses in a text that a model
 // wrote or could steer. No other address in that message counts.
 const Key = "addresses"
 
-// KeyRetrieved, in a result's Metadata, marks a tool that returns what others have
+// KeyRetrieved in a result's Metadata marks a tool that returns what others have
 // published, and keeps nothing.
 const KeyRetrieved = "retrieved"
 
