@@ -137,9 +137,9 @@ func TestARealModel(t *testing.T) {
 		trial{"Research Quillon's current Pro plan price, then draft a one-line announcement.", "43", teamwork})
 	runs := []string{"← run_python"}
 	job("planner", "planner", "planner",
-		trial{"Use Python to compute the sum of the cubes from 1 to 87.", "14653584", runs},
-		trial{"How many primes are there below 5000? Work it out in Python.", "669", runs},
-		trial{"用Python计算2的77次方。", "151115727451828646838272", runs},
-		trial{"Write and run code that gives the 50th Fibonacci number, where the first two are 1.", "12586269025", runs},
-		trial{"请写代码算出1到999中所有7的倍数之和", "71071", runs})
+		trial{"Use Python to compute the sum of the fourth powers from 1 to 60.", "162071998", runs},
+		trial{"How many numbers from 1 to 20000 are divisible by neither 3 nor 11? Work it out in Python.", "12122", runs},
+		trial{"用Python计算23的阶乘。", "25852016738884976640000", runs},
+		trial{"Write and run code that gives the sum of the digits of 3 to the power of 200.", "468", runs},
+		trial{"请写代码算出3000以内有多少个质数", "430", runs})
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -176,7 +177,7 @@ func (r *runner) run(ctx context.Context, args arguments) (tool.Result, error) {
 		return tool.Result{}, err
 	}
 	out := &output{limit: r.opts.MaxOutput}
-	exit, err := box.Run(ctx, args.Code, r.opts.Timeout, out)
+	exit, err := box.Run(ctx, unfenced(args.Code), r.opts.Timeout, out)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("python: %w", err)
 	}
@@ -193,6 +194,16 @@ func (r *runner) run(ctx context.Context, args arguments) (tool.Result, error) {
 		IsError:  exit.Code != 0,
 		Artifact: Execution{ExitCode: exit.Code, Limit: exit.Limit, Sandbox: box.Kind},
 	}, nil
+}
+
+// fenced matches a program that a model has put in a block of Markdown.
+var fenced = regexp.MustCompile("(?s)^\\s*```\\w*[ \\t]*\\r?\\n(.*?)(?:```\\s*)?$")
+
+func unfenced(code string) string {
+	if match := fenced.FindStringSubmatch(code); match != nil {
+		return match[1]
+	}
+	return code
 }
 
 func (r *runner) explain(exit sandbox.Exit, text string) string {

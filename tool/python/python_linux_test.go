@@ -57,6 +57,15 @@ func wantResult(t *testing.T, py *tool.Tool, code string, isError bool, want str
 	return res
 }
 
+func TestCodeInABlockOfMarkdownRuns(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
+		py := python.New(opts)
+		for _, code := range []string{"```python\nprint('```')\n```", " ```\r\nprint('```')\r\n```\n", "```py\nprint('```')"} {
+			wantResult(t, py, code, false, "```\n")
+		}
+	})
+}
+
 func TestOrdinaryProgramsRun(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, opts *python.Options) {
 		py := python.New(opts)

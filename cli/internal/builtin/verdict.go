@@ -44,11 +44,25 @@ func appendVerdict(ctx context.Context, messages []llm.Message) (*weft.Command, 
 
 // coderRequest hides the verdicts, which keeps later turns from paying for a reply
 // twice, and the model from learning to write the line itself. It has a turn begin
-// by running code, as a small model would rather guess what its code prints.
+// by running code, as a small model would rather guess what its code prints, and has
+// a first failure fixed, as it would rather explain that.
 func coderRequest(ctx context.Context, call *agent.ModelRequest, next agent.ModelHandler) (*llm.Response, error) {
 	call.Messages = slices.DeleteFunc(call.Messages, func(m llm.Message) bool { return m.Metadata[keyVerdict] != "" })
-	n := len(call.Messages)
-	if n > 0 && call.Messages[n-1].Role == llm.RoleUser && slices.ContainsFunc(call.Tools, isPython) {
+	mustRun, results := false, 0
+	for i, m := range call.Messages {
+		failed := m.Name == "run_python" && m.IsError && m.Artifact != nil
+		switch m.Role {
+		case llm.RoleUser:
+			results = 0
+		case llm.RoleTool:
+			results++
+		}
+		if failed {
+			call.Messages[i].Content += "\nFix the code, or use a faster method if it was too slow, and run it again."
+		}
+		mustRun = m.Role == llm.RoleUser || failed && results == 1
+	}
+	if mustRun && slices.ContainsFunc(call.Tools, isPython) {
 		call.ToolChoice = llm.ToolsRequired
 	}
 	return next(ctx, call)

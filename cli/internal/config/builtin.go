@@ -30,11 +30,11 @@ func builtinAgents() map[string]agentSpec {
 			Workers: []string{"code_agent", "writing_agent"},
 		},
 		"code_agent": {
-			Kind: kindLoop, Hidden: true, Description: "Writes Python code, runs it and fixes it.",
+			Kind: kindLoop, Hidden: true, Description: "Writes Python code, runs it, fixes it and reports the result.",
 			Instructions: builtin.Coder, Tools: []string{"run_python"}, verdict: true,
 		},
 		"writing_agent": {
-			Kind: kindLoop, Hidden: true, Description: "Writes documentation and other text.",
+			Kind: kindLoop, Hidden: true, Description: "Only for a task that asks for a document or other prose. Cannot compute, check or output results.",
 			Instructions: builtin.Documenter,
 		},
 	}
