@@ -56,7 +56,8 @@ type RunOptions struct {
 	// MaxConcurrency is the most tasks of a step that run at once; zero means
 	// no limit.
 	MaxConcurrency int
-	// Budget limits the turn: this run, with those that it continues.
+	// Budget limits the turn: this run, with those that it continues. A run that
+	// continues a turn with no Budget keeps the last. A Cost of +Inf lifts it.
 	Budget Budget
 	// Context is a value of any type for nodes and tools to read with
 	// [ContextOf], such as a client or a tenant's settings. It is not stored.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 )
@@ -70,7 +71,12 @@ type bank struct {
 	sync.Mutex
 	// released is closed when a reservation ends. It is made by who waits.
 	released chan struct{}
+	// owed releases the holds, in a ledger, of the calls that have ended.
+	owed []func()
 }
+
+// holdPlan returns what to set aside of an allowance.
+type holdPlan = func(Allowance) (store.Usage, error)
 
 // openAccount returns the account of a frame, which has used what s says.
 func openAccount(parent *account, limit Budget, s *journal.Scope) *account {
@@ -122,6 +128,9 @@ func Remaining(ctx context.Context) Allowance {
 	f := sc.attempt.task.frame
 	f.run.bank.Lock()
 	defer f.run.bank.Unlock()
+	if ledger := engine.LedgerOf(ctx); ledger != nil {
+		return f.allowance().within(ledger.Opening())
+	}
 	return f.allowance()
 }
 
@@ -141,7 +150,8 @@ func (f *frame) allowance() Allowance {
 // cannot spend the same allowance. Package llm calls it; you need it only to
 // count another kind of call against the budget.
 //
-// plan gets what is left and returns what to set aside. If it returns an
+// plan gets what is left and returns what to set aside; it may be called more
+// than once. If it returns an
 // [ErrBudget] while the allowance is Contended, Reserve waits for a call in
 // flight to end, and asks again. After the call, [Charge] its real cost and
 // then call release.
@@ -153,7 +163,12 @@ func Reserve(ctx context.Context, plan func(Allowance) (store.Usage, error)) (re
 	}
 	f := sc.attempt.task.frame
 	for {
-		release, wait, err := f.run.bank.reserve(f, plan)
+		var wait <-chan struct{}
+		if ledger := engine.LedgerOf(ctx); ledger != nil && f.run.log != nil {
+			release, wait, err = f.reserveIn(ctx, ledger, plan)
+		} else {
+			release, wait, err = f.run.bank.reserve(f, plan)
+		}
 		if wait == nil {
 			return release, err
 		}
@@ -166,7 +181,7 @@ func Reserve(ctx context.Context, plan func(Allowance) (store.Usage, error)) (re
 }
 
 // reserve makes one try. It returns a channel if it is worth trying again.
-func (b *bank) reserve(f *frame, plan func(Allowance) (store.Usage, error)) (release func(), wait <-chan struct{}, err error) {
+func (b *bank) reserve(f *frame, plan holdPlan) (release func(), wait <-chan struct{}, err error) {
 	b.Lock()
 	defer b.Unlock()
 	own, left := f.account, f.allowance()

@@ -95,6 +95,9 @@ func newRun(g *graph, opts *RunOptions, to sink) (*run, error) {
 func (r *run) enter(ctx context.Context) context.Context {
 	ctx, r.abort = context.WithCancelCause(context.WithValue(ctx, runKey{}, r))
 	r.saving = context.WithoutCancel(ctx)
+	if r.log != nil {
+		r.log.GiveUp = ctx.Done()
+	}
 	return ctx
 }
 
@@ -161,7 +164,14 @@ func (r *run) writeBehind() (stop func()) {
 
 // save stores what has been logged. If that fails, the whole run stops.
 func (r *run) save(status store.Status) error {
+	owed := r.bank.takeOwed()
 	err := r.log.Flush(r.saving, status)
+	// After any other failure the charges are lost, and the holds stand for them.
+	if err == nil || errors.Is(err, store.ErrStale) {
+		for _, release := range owed {
+			release()
+		}
+	}
 	if err == nil {
 		return nil
 	}

@@ -180,8 +180,8 @@ func (s *session) openLog(input *Command, update *UpdateOptions) error {
 		}
 		metadata[name] = raw
 	}
-	if continues := update != nil || !input.startsTurn(); continues && r.opts.Claims == nil && j.Run != nil {
-		r.opts.Claims = j.Run.Claims
+	if continues := update != nil || !input.startsTurn(); continues && j.Run != nil {
+		r.opts.inherit(j.Run)
 	}
 	r.opts.RunID = cmp.Or(r.opts.RunID, rand.Text())
 	r.log = journal.NewWriter(r.store, j, metadata)
@@ -189,6 +189,17 @@ func (s *session) openLog(input *Command, update *UpdateOptions) error {
 	given := s.given(input, update, metadata)
 	r.log.Log(&journal.Entry{Run: &journal.Run{ID: r.opts.RunID, Graph: s.g.Name, Claims: r.opts.Claims, Given: given}})
 	return nil
+}
+
+// inherit takes from the run that is continued what the options leave unset.
+func (o *RunOptions) inherit(earlier *journal.Run) {
+	if o.Claims == nil {
+		o.Claims = earlier.Claims
+	}
+	o.Budget = cmp.Or(o.Budget, Budget(earlier.Budget))
+	if o.Budget.Cost == math.MaxFloat64 {
+		o.Budget.Cost = math.Inf(1)
+	}
 }
 
 // given returns what a replay needs in order to start the session's run again.

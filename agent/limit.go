@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft"
@@ -26,6 +27,19 @@ func limitOf(err error) (llm.Limit, bool) {
 		return budget.Limit, true
 	}
 	return llm.LimitBudget, errors.Is(err, weft.ErrBudget)
+}
+
+// needed returns a sentence with the least budget that would do, if err tells it.
+func needed(l lang.Language, err error) string {
+	budget, ok := errors.AsType[*llm.BudgetError](err)
+	if !ok || budget.Needs == 0 {
+		return ""
+	}
+	amount := strconv.FormatFloat(budget.Needs, 'f', -1, 64)
+	if budget.Limit == llm.LimitCost {
+		return l.Pick(" The next model call needs $"+amount+" at least.", "下一次模型调用至少需要 $"+amount+"。")
+	}
+	return l.Pick(" The next model call needs "+amount+" tokens at least.", "下一次模型调用至少需要 "+amount+" 个 token。")
 }
 
 // limited marks an answer as cut short, and adds a note that says why.

@@ -54,6 +54,9 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 		if cut, ok := errors.AsType[*cutShort](err); ok {
 			resp.Message = cut.kept
 		}
+		if language := languageOf(ctx, transcript); len(thisTurn(transcript)) == 0 {
+			resp.Message.Content = bestSoFar(language, nil) + needed(language, err)
+		}
 		err = nil
 	}
 	if err != nil {

@@ -188,7 +188,7 @@ func (p planner) plan(ctx context.Context, s PlannerState) (*weft.Command, error
 			return nil, errNoRoom(limit)
 		}
 		l := lang.Of(ctx, s.Task)
-		answer := limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")), limit)
+		answer := limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")+needed(l, err)), limit)
 		return noting(noted).And(p.conclude(answer)).Goto(nodeResume), nil
 	}
 	if err != nil {

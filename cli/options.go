@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -38,6 +39,9 @@ type options struct {
 
 	Confirm []string `json:"confirm,omitempty"`
 	Review  []string `json:"review,omitempty"`
+
+	// lifted means that a flag has just taken the last limit of the budget away.
+	lifted bool
 }
 
 // agentOf returns the name of a thread's agent, or "".
@@ -57,6 +61,9 @@ func optionsOf(thread store.Thread) (o options, err error) {
 }
 
 func (o options) budget() weft.Budget {
+	if o.lifted {
+		return weft.Budget{Cost: math.Inf(1)}
+	}
 	return weft.Budget{Calls: o.MaxCalls, Tokens: o.MaxTokens, Cost: o.MaxCost, Time: o.MaxTime}
 }
 
@@ -104,12 +111,14 @@ func (f *turnFlags) registerApprovals(cmd *cobra.Command) {
 // over returns o with the flags that were given. Approvals add up, so that
 // guarding one more tool does not unguard another.
 func (f *turnFlags) over(o options) options {
+	before := o.budget()
 	f.recursionLimit.apply(&o.RecursionLimit)
 	f.handoffs.apply(&o.MaxHandoffs)
 	f.calls.apply(&o.MaxCalls)
 	f.tokens.apply(&o.MaxTokens)
 	f.cost.apply(&o.MaxCost)
 	f.time.apply(&o.MaxTime)
+	o.lifted = before != weft.Budget{} && o.budget() == weft.Budget{}
 	if f.dropApprovals {
 		o.Confirm, o.Review = nil, nil
 	}

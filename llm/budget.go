@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/weft/weft"
@@ -14,11 +15,18 @@ import (
 // [weft.ErrBudget].
 type BudgetError struct {
 	Limit Limit
+	// Needs is the least that must be left for the call, in tokens or dollars, or 0
+	// under another limit.
+	Needs float64
 }
 
 // Error names the limit.
 func (e *BudgetError) Error() string {
-	return fmt.Sprintf("llm: %v: the limit on %s leaves no room for this model call; raise it to go on", weft.ErrBudget, e.Limit)
+	text := fmt.Sprintf("llm: %v: the limit on %s leaves no room for this model call; raise it to go on", weft.ErrBudget, e.Limit)
+	if e.Needs > 0 {
+		text += ", as the call needs " + strconv.FormatFloat(e.Needs, 'f', -1, 64)
+	}
+	return text
 }
 
 // Unwrap returns [weft.ErrBudget].
@@ -69,9 +77,9 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 	paid := !math.IsInf(left.Cost, 1)
 	switch {
 	case left.Calls < 1:
-		return a, &BudgetError{LimitCalls}
+		return a, &BudgetError{Limit: LimitCalls}
 	case !left.Deadline.IsZero() && !time.Now().Before(left.Deadline):
-		return a, &BudgetError{LimitTime}
+		return a, &BudgetError{Limit: LimitTime}
 	case left.Calls == 1:
 		a.last = LimitCalls
 	}
@@ -79,11 +87,11 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 		return a, nil
 	}
 
-	input := EstimateTokens(req)
+	input := inputBound(info, req)
 	room, limit := outputRoom(left, info.Price, input)
 	full := cmp.Or(req.MaxTokens, info.MaxTokens, greatestMaximum)
 	if room < min(full, leastReply) || left.Contended && room < min(full, roomyReply) {
-		return a, &BudgetError{limit}
+		return a, &BudgetError{Limit: limit, Needs: needs(limit, info.Price, input, min(full, leastReply))}
 	}
 	a.maxTokens = min(full, room)
 	if left.Shared { // One call does not hold it all, so that the others can run.
@@ -109,6 +117,14 @@ func allot(left weft.Allowance, info Info, req *Request) (allotment, error) {
 		a.guessed = a.maxTokens > leastMaximum
 	}
 	return a, nil
+}
+
+// needs returns the size of a call in the unit of a limit. Dollars are rounded up.
+func needs(limit Limit, price *Price, input, output int) float64 {
+	if limit == LimitTokens {
+		return float64(input + output)
+	}
+	return math.Floor(worstInputCost(price, input)*1e6+float64(output)*price.tier(input).Output+1) / 1e6
 }
 
 // outputRoom returns how many tokens are left to write after this much input,

@@ -43,32 +43,42 @@ func Aside(ctx context.Context) context.Context { return context.WithValue(ctx, 
 //
 // Outside a node there is no record, budget or stream. req is not changed.
 func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
-	models := candidates(model)
-	if slices.ContainsFunc(models, func(m *paced) bool { return m.Model == nil }) {
-		return nil, errors.New("llm: the model is nil; make one with provider.FromEnv or a driver's New")
-	}
-	c, err := newCall(req)
+	c, err := newCall(model, req)
 	if err != nil {
 		return nil, err
 	}
-	return weft.Record(ctx, "model", c.traced(), func(ctx context.Context) (*Response, error) {
-		if err := checkPrices(weft.Remaining(ctx), models); err != nil {
-			return nil, err
+	return weft.Record(ctx, "model", c.traced(), c.run)
+}
+
+// Meter is [Call] without the record. It is for a paid request whose result is not a
+// message, such as an embedding: make its Generate send the request and keep the
+// result, and it is counted, limited and retried like any call.
+func Meter(ctx context.Context, model Model, req *Request) error {
+	c, err := newCall(model, req)
+	if err == nil {
+		_, err = c.run(ctx)
+	}
+	return err
+}
+
+// run tries the models in order.
+func (c *call) run(ctx context.Context) (*Response, error) {
+	if err := checkPrices(weft.Remaining(ctx), c.models); err != nil {
+		return nil, err
+	}
+	var failures []error
+	for _, m := range c.models {
+		resp, err := c.ask(ctx, m)
+		var provider *Error
+		if err == nil || !errors.As(err, &provider) || ctx.Err() != nil {
+			return resp, err
 		}
-		var failures []error
-		for _, m := range models {
-			resp, err := c.ask(ctx, m)
-			var provider *Error
-			if err == nil || !errors.As(err, &provider) || ctx.Err() != nil {
-				return resp, err
-			}
-			failures = append(failures, err)
-			if c.streamed {
-				break
-			}
+		failures = append(failures, err)
+		if c.streamed {
+			break
 		}
-		return nil, errors.Join(failures...)
-	})
+	}
+	return nil, errors.Join(failures...)
 }
 
 // traced returns what identifies a request, and stands for it in the log. It
@@ -90,7 +100,8 @@ func (c *call) traced() engine.Traced {
 
 // call is one Call, through all its tries.
 type call struct {
-	req Request
+	models []*paced
+	req    Request
 	// tries counts requests to any model.
 	tries int
 	// streamed means that somebody has seen text, which cannot be taken back.
@@ -103,8 +114,11 @@ type call struct {
 	announced Message
 }
 
-func newCall(req *Request) (*call, error) {
-	c := &call{req: *req, unopened: unopenedThinker(req.Messages)}
+func newCall(model Model, req *Request) (*call, error) {
+	c := &call{models: candidates(model), req: *req, unopened: unopenedThinker(req.Messages)}
+	if slices.ContainsFunc(c.models, func(m *paced) bool { return m.Model == nil }) {
+		return nil, errors.New("llm: the model is nil; make one with provider.FromEnv or a driver's New")
+	}
 	c.req.Messages = repair(req.Messages)
 	for i := range c.req.Messages {
 		if c.req.Messages[i].Role != RoleSystem {
@@ -191,7 +205,7 @@ func pause(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 	if deadline := weft.Remaining(ctx).Deadline; !deadline.IsZero() && time.Until(deadline) < d {
-		return &BudgetError{LimitTime}
+		return &BudgetError{Limit: LimitTime}
 	}
 	select {
 	case <-time.After(d):

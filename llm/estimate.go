@@ -1,6 +1,13 @@
 package llm
 
-import "unicode/utf8"
+import (
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/simplifiedchinese"
+)
 
 // Allowances, in tokens, for what has no text to count.
 const (
@@ -11,7 +18,8 @@ const (
 
 // EstimateTokens guesses a request's input tokens without a tokenizer. It
 // leans high, as budgets depend on it: prose comes out about a third over,
-// and code, numbers and Chinese at or over their usual count.
+// and code, numbers, Chinese and dense text such as base64 at or over their
+// usual count.
 func EstimateTokens(req *Request) int {
 	n := 0
 	for i := range req.Messages {
@@ -30,23 +38,71 @@ func EstimateTokens(req *Request) int {
 	return n
 }
 
+// textTokens adds up, in tenths, a weight for each character. A tokenizer has long
+// tokens only for what is common, so what no word looks like weighs more.
 func textTokens(s string) int {
-	tenths := 0
+	tenths, consonants := 0, 0
+	var previous, beforeThat rune
 	for _, r := range s {
+		lower, upper := 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z'
+		consonants++
+		if !lower && !upper || strings.ContainsRune("aeiouyAEIOU", r) {
+			consonants = 0
+		}
 		switch {
-		case r == ' ' || 'a' <= r && r <= 'z':
+		case consonants > 2, upper && 'a' <= previous && previous <= 'z', (lower || upper) && '0' <= previous && previous <= '9':
+			tenths += 10
+		case previous == ' ' && '0' <= r && r <= '9': // The space is a token of its own.
+			tenths += 17
+		case r == ' ' && beforeThat == ' ' && previous != ' ': // So is a word of one letter.
+			tenths += 7
+		case lower || r == ' ':
 			tenths += 3
-		case 'A' <= r && r <= 'Z':
+		case upper:
 			tenths += 5
 		case r < utf8.RuneSelf:
 			tenths += 9
-		case r < 0x800: // accented Latin, Greek, Cyrillic, Arabic
-			tenths += 7
-		case r <= 0xffff: // Chinese, Japanese, Korean
-			tenths += 11
-		default: // emoji
-			tenths += 25
+		default:
+			tenths += wideTenths(r)
 		}
+		previous, beforeThat = r, previous
 	}
 	return (tenths + 9) / 10
 }
+
+// wideTenths is the weight of a character outside ASCII. A rare one takes a token
+// for each of its bytes.
+func wideTenths(r rune) int {
+	switch {
+	case r < 0x800 && unicode.IsLetter(r): // accented Latin, Greek, Cyrillic, Arabic
+		return 8
+	case isCommonHan(r), unicode.In(r, unicode.Hiragana, unicode.Katakana), unicode.IsPunct(r) && r <= 0xffff:
+		return 11
+	case unicode.In(r, unicode.Hangul, unicode.Thai, unicode.Devanagari):
+		return 15
+	}
+	return 10 * utf8.RuneLen(r)
+}
+
+// The block of Unicode that has all common Chinese characters.
+const firstHan, lastHan = 0x4e00, 0x9fff
+
+func isCommonHan(r rune) bool { return firstHan <= r && r <= lastHan && commonHan()[r-firstHan] }
+
+// commonHan marks the 3,755 characters of the first level of GB 2312.
+var commonHan = sync.OnceValue(func() []bool {
+	var codes []byte
+	for lead := byte(0xb0); lead <= 0xd7; lead++ {
+		for trail := byte(0xa1); trail <= 0xfe; trail++ {
+			codes = append(codes, lead, trail)
+		}
+	}
+	text, _ := simplifiedchinese.GBK.NewDecoder().Bytes(codes) // It replaces the few codes that are unused.
+	common := make([]bool, lastHan-firstHan+1)
+	for _, r := range string(text) {
+		if firstHan <= r && r <= lastHan {
+			common[r-firstHan] = true
+		}
+	}
+	return common
+})

@@ -62,7 +62,7 @@ func Extract[T any](ctx context.Context, model Model, messages []Message, opts *
 		switch {
 		case resp.Truncated && resp.Limit != "":
 			weft.Forget(ctx) // under a larger budget it is worth asking again
-			return none, &BudgetError{resp.Limit}
+			return none, &BudgetError{Limit: resp.Limit}
 		case resp.Truncated:
 			why = errors.New("it was cut off at the output limit, so make it shorter")
 		case why == nil:

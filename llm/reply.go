@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptrace"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/weft/weft"
@@ -27,11 +30,17 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 		defer cancel()
 	}
 	r := c.newReply(ctx, info, req)
-	resp, err := m.Generate(limited, req, r.add)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var written atomic.Bool
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { written.Store(true) }}
+	resp, err := m.Generate(httptrace.WithClientTrace(limited, trace), req, r.add)
 	if err == nil && resp == nil {
 		err = fmt.Errorf("llm: the driver of %s returned neither a response nor an error", info)
 	}
-	usage := pay(ctx, info, req, resp, r.received, err)
+	worked := err == nil || r.received > 0 || limited.Err() != nil || written.Load() && unanswered(err)
+	usage := pay(ctx, info, req, resp, r.received, worked)
 	if err == nil {
 		resp, err = r.finish(resp)
 	}
@@ -40,7 +49,7 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 	}
 	switch {
 	case err != nil && ctx.Err() == nil && limited.Err() != nil:
-		return nil, &BudgetError{LimitTime}
+		return nil, &BudgetError{Limit: LimitTime}
 	case err != nil:
 		return nil, err
 	}
@@ -48,16 +57,24 @@ func (c *call) generate(ctx context.Context, m Model, req *Request, deadline tim
 	return resp, nil
 }
 
-// pay charges for a request that ended in resp or err, after so many tokens had
-// been received, and returns its usage.
-func pay(ctx context.Context, info Info, req *Request, resp *Response, received int, err error) Usage {
+// unanswered reports whether a request failed without the provider turning it down:
+// it stalled, broke off, or timed out at a gateway.
+func unanswered(err error) bool {
+	const cloudflareTimeout = 524
+	e, ok := errors.AsType[*Error](err)
+	return ok && errors.Is(e, ErrUnavailable) && slices.Contains([]int{0, http.StatusGatewayTimeout, cloudflareTimeout}, e.Status)
+}
+
+// pay charges for a request, of whose reply so many tokens have been received, and
+// returns its usage. worked means that the provider may have begun on it.
+func pay(ctx context.Context, info Info, req *Request, resp *Response, received int, worked bool) Usage {
 	var usage Usage
 	if resp != nil {
 		usage = resp.Usage
 	}
 	// A reply that broke off, or came without a count, is billed all the same.
-	if usage == (Usage{}) && (err == nil || received > 0) {
-		usage = Usage{InputTokens: EstimateTokens(req), OutputTokens: received}
+	if usage == (Usage{}) && worked {
+		usage = Usage{InputTokens: inputBound(info, req), OutputTokens: received}
 		engine.Note(ctx, "usage_estimated", true)
 	}
 	if usage != (Usage{}) {

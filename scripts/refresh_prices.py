@@ -47,9 +47,9 @@ PROVIDERS: dict[str, tuple[str, str]] = {
     "vertex": ("google", "vertex_ai.*"),
 }
 
-# Models that do not chat, and names that are none at the provider.
+# Models that neither chat nor embed, and names that are none at the provider.
 LEFT_OUT = re.compile(
-    r"embed|tts|whisper|image|audio|realtime|transcribe|live|voice|ocr|moderation|orpheus|banana"
+    r"tts|whisper|image|audio|realtime|transcribe|live|voice|ocr|moderation|orpheus|banana"
     r"|:(batch|free)$|^gemini:(?!gem)|^(bedrock|azure):.*/|\s"
 )
 # Only the Gemini API bills this model as its successor.
@@ -108,7 +108,7 @@ def genai_lines(model: Any, today: dt.date) -> list[Line]:
     for day in sorted({today} | {start for start in starts if start > today}):
         hours = (model.get_prices(dt.datetime.combine(day, dt.time(h, 30), dt.UTC)) for h in range(24))
         price = max(hours, key=lambda p: rate(p.output_mtok, 0))
-        if price.input_mtok is None or price.output_mtok is None:
+        if price.input_mtok is None or price.output_mtok is None and "embed" not in model.id:
             return []
         rates = {key: getattr(price, name) for key, name in GENAI_KEYS.items()}
         for above in sorted({0} | {t.start for r in rates.values() for t in getattr(r, "tiers", [])}):
@@ -125,7 +125,10 @@ def litellm_lines(record: Record) -> list[Line]:
                 n: record.get(n + match[1], record.get(n)) for n in LITELLM_KEYS.values()
             }
     # There, a price of 0 often stands for one that is not known.
-    priced = all(t.get("input_cost_per_token") and t.get("output_cost_per_token") for t in tiers.values())
+    embeds = record.get("mode") == "embedding"
+    priced = all(
+        t.get("input_cost_per_token") and (embeds or t.get("output_cost_per_token")) for t in tiers.values()
+    )
     if 0 not in tiers or not priced:
         return []
     return [
@@ -170,7 +173,7 @@ def gather(genai: list[Any], litellm: dict[str, Record], today: dt.date) -> dict
                 prices.setdefault(f"{provider}:{name.lower()}", genai_lines(model, today))
         for key, record in litellm.items():
             source = record.get("litellm_provider", "")
-            if record.get("mode") in ("chat", "responses") and re.fullmatch(litellm_names, source):
+            if record.get("mode") in ("chat", "responses", "embedding") and re.fullmatch(litellm_names, source):
                 name = re.sub(f"^({source}|vertex_ai)/", "", key).lower()
                 records[f"{provider}:{name}"] = record
     models = {}

@@ -95,7 +95,7 @@ func TestAnAnswerLoadsItsThreadOnce(t *testing.T) {
 	}
 }
 
-func TestAStreamThatWaitsHasOneGoroutineBesideItsHandler(t *testing.T) {
+func TestAStreamThatWaitsHasAHandlerAWorkerAndTheRun(t *testing.T) {
 	const streams = 20
 	s := openSite(t, withoutAuth) // not in parallel, as goroutines are counted
 	ctx, leave := context.WithCancel(t.Context())
@@ -117,6 +117,6 @@ func TestAStreamThatWaitsHasOneGoroutineBesideItsHandler(t *testing.T) {
 				ours++
 			}
 		}
-		return ours == 2*streams
+		return ours == 3*streams
 	})
 }

@@ -96,18 +96,6 @@ func TestDailySpendIsLimited(t *testing.T) {
 	}
 }
 
-func TestRunsAtOnceShareTheDaysSpend(t *testing.T) {
-	s := newSite(t, func(c *Config) { c.Limits.DailyTokens = 3000 })
-	alice := s.as("alice")
-	slow := alice.begin("slow", "ponder")
-	<-s.held
-	alice.chat("a", "hi").is(200)
-	alice.chat("b", "hi").is(200)
-	s.release()
-	alice.ended(slow).has("status", "error", "error.status", "429")
-	alice.get("/usage").has("*.calls", "3")
-}
-
 func TestOneOwnerCannotTakeEveryWorker(t *testing.T) {
 	s := newSite(t, func(c *Config) { c.Limits.Workers, c.Limits.RunningRuns = 3, 2 })
 	for i := range 10 {

@@ -71,8 +71,8 @@ func TestARemovedMessageIsNoTurnOfTheUsers(t *testing.T) {
 	alice.post("/threads/t/state", `{"values": {"messages": [{"type": "remove", "id": "`+id+`"}]}}`).is(200)
 	alice.reads("t", "forget|noted")
 	page := alice.get("/ui/threads/t/turns").is(200).lacks("remove")
-	if said := strings.Count(page.body, `"kind":"user"`); said != 2 {
-		page.failf("the user said %d things, want 2", said)
+	if said := strings.Count(page.body, `"kind":"user"`); said != 1 {
+		page.failf("the user said %d things, want only the one that is left", said)
 	}
 }
 

@@ -24,6 +24,9 @@ var (
 	// ErrDamaged means that a part of a thread is missing, or is not as it was
 	// written. The thread can still be listed and deleted.
 	ErrDamaged = errors.New("the thread is damaged")
+	// ErrFull means that the disk did not take a write, which changed nothing. A run
+	// keeps what it has to store, and tries again for a minute.
+	ErrFull = errors.New("no room")
 )
 
 // Store is the interface that a back end implements. Its methods are safe for

@@ -47,6 +47,8 @@ type Tx interface {
 	// Lock keeps out, until this one ends, all other transactions that lock the
 	// same key. Its ID is empty for what is an owner's as a whole.
 	Lock(key store.Key) error
+	// AddUsage adds to an owner's daily totals.
+	AddUsage(owner string, charge store.Charge) error
 	// AfterCommit has fn called once the transaction is durable.
 	AfterCommit(fn func())
 }

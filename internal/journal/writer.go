@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/weft/weft/store"
@@ -17,6 +18,8 @@ type Writer struct {
 	// Mutex guards Journal, and must be held to call Add.
 	sync.Mutex
 	Journal *Journal
+	// GiveUp ends the wait for room on a full disk.
+	GiveUp <-chan struct{}
 
 	store    store.Store
 	pending  []*Entry
@@ -89,7 +92,7 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 	w.Unlock()
 
 	if err == nil {
-		a.Expect, err = w.store.Append(ctx, j.Thread.Key, a)
+		a.Expect, err = w.append(ctx, a)
 	}
 	if len(a.Charges) > 0 && errors.Is(err, store.ErrStale) {
 		// The thread is another run's now, or gone, but the money has been spent.
@@ -104,6 +107,28 @@ func (w *Writer) Flush(ctx context.Context, status store.Status) error {
 	}
 	j.Thread.Version, j.Thread.Status, w.metadata = a.Expect, status, nil
 	return nil
+}
+
+// fullDiskPatience is how long a write waits for room.
+const fullDiskPatience = time.Minute
+
+// append outlasts a disk that is full for a moment, as the rows may hold what has
+// been paid for.
+func (w *Writer) append(ctx context.Context, a store.Append) (store.Version, error) {
+	var waited time.Duration
+	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+		version, err := w.store.Append(ctx, w.Journal.Thread.Key, a)
+		full := errors.Is(err, store.ErrFull) || errors.Is(err, syscall.ENOSPC)
+		if !full || waited >= fullDiskPatience {
+			return version, err
+		}
+		select {
+		case <-time.After(wait):
+			waited += wait
+		case <-w.GiveUp:
+			return version, err
+		}
+	}
 }
 
 // rowsOf returns the rows of the journal's last entries. If they end a run, a

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/internal/driver"
 )
 
@@ -20,6 +22,8 @@ type Embedder struct {
 	model    string
 	batch    int
 	endpoint *driver.Endpoint
+	info     llm.Info
+	listed   catalog.Entry
 }
 
 // NewEmbedder returns the embedding model of this name. opts may be nil, and its
@@ -35,19 +39,20 @@ func NewEmbedder(model string, opts *llm.ModelOptions) (*Embedder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openai: %w", err)
 	}
-	return &Embedder{model: c.WireName(), batch: d.embedBatch, endpoint: endpoint}, nil
+	info := llm.Info{Provider: c.Provider, Name: model, Price: c.Price, MaxTokens: 1}
+	return &Embedder{model: c.WireName(), batch: d.embedBatch, endpoint: endpoint, info: info, listed: d.listed}, nil
 }
 
 // Embed returns one vector for each text, in order, and all of one length. It
-// sends the texts in batches, and tries each batch once. A provider's failure
-// is an [*llm.Error].
+// sends the texts in batches, each of which is retried, and inside a node counted
+// and held to the budget, as a model call is. A provider's failure is an [*llm.Error].
 func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, 0, len(texts))
 	for len(texts) > 0 {
 		batch := e.nextBatch(texts)
 		dec := &embedDecoder{want: len(batch)}
-		body := map[string]any{"model": e.model, "input": batch, "encoding_format": "float"}
-		if err := e.endpoint.Post(ctx, driver.Request{Body: body}, dec); err != nil {
+		req := &llm.Request{Messages: []llm.Message{llm.User(strings.Join(batch, "\n"))}, Quiet: true}
+		if err := llm.Meter(ctx, embedding{e, batch, dec}, req); err != nil {
 			return nil, err
 		}
 		vectors, texts = append(vectors, dec.vectors...), texts[len(batch):]
@@ -56,6 +61,27 @@ func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, erro
 		}
 	}
 	return vectors, nil
+}
+
+// embedding is the request for one batch, in the form of a model.
+type embedding struct {
+	*Embedder
+	texts []string
+	dec   *embedDecoder
+}
+
+func (e embedding) Info() llm.Info {
+	info := e.info
+	if info.Price == nil {
+		info.Price = e.listed.Price(time.Now(), false)
+	}
+	return info
+}
+
+func (e embedding) Generate(ctx context.Context, _ *llm.Request, _ func(llm.Delta)) (*llm.Response, error) {
+	body := map[string]any{"model": e.model, "input": e.texts, "encoding_format": "float"}
+	err := e.endpoint.Post(ctx, driver.Request{Body: body}, e.dec)
+	return &llm.Response{Usage: llm.Usage{InputTokens: e.dec.tokens}}, err
 }
 
 func (e *Embedder) nextBatch(texts []string) []string {
@@ -80,6 +106,7 @@ func badVectors(problem string) *llm.Error {
 
 type embedDecoder struct {
 	want    int
+	tokens  int
 	vectors [][]float32
 }
 
@@ -96,6 +123,9 @@ func (d *embedDecoder) Whole(data []byte) error {
 			Index     int       `json:"index"`
 			Embedding []float32 `json:"embedding"`
 		} `json:"data"`
+		Usage struct {
+			Tokens int `json:"total_tokens"`
+		} `json:"usage"`
 	}
 	if err := json.Unmarshal(data, &reply); err != nil {
 		return err
@@ -103,6 +133,7 @@ func (d *embedDecoder) Whole(data []byte) error {
 	if driver.Present(reply.Error) {
 		return driver.Classify(0, data)
 	}
+	d.tokens = reply.Usage.Tokens
 	if len(reply.Data) != d.want {
 		return badVectors(fmt.Sprintf("%d vectors came for %d texts", len(reply.Data), d.want))
 	}

@@ -82,6 +82,7 @@ func (db *DB) explain(err error) error {
 	case code == readOnly:
 		advice = "the database is read-only; name the primary server"
 	case code == diskFull:
+		err = fmt.Errorf("%w: %w", store.ErrFull, err)
 		advice = "the server's disk is full; nothing stored was lost: free some space and try again"
 	case code == tooManyConnections:
 		advice = "the server has no connection to spare; lower pool_max_conns in the URL, or use PgBouncer"

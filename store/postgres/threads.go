@@ -48,7 +48,7 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 	return db.write(ctx, func(t *tx) error {
 		t.queue(`SELECT pg_advisory_xact_lock($1)`, db.lockID("owner", owner))
 		for _, table := range []string{
-			"threads", "blobs", "usage", "items", "assistants", "assistant_versions", "crons", "approvals",
+			"threads", "blobs", "usage", "holds", "items", "assistants", "assistant_versions", "crons", "approvals",
 		} {
 			if _, err := t.Exec(`DELETE FROM `+table+` WHERE owner = $1`, owner); err != nil {
 				return err

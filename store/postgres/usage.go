@@ -28,6 +28,11 @@ func (t *tx) addCharges(owner string, charges []store.Charge) {
 	}
 }
 
+func (t *tx) AddUsage(owner string, charge store.Charge) error {
+	t.addCharges(owner, []store.Charge{charge})
+	return nil
+}
+
 // AddUsage implements [store.Store].
 func (db *DB) AddUsage(ctx context.Context, owner string, charges []store.Charge) error {
 	if err := store.ValidateUsage(owner, charges); err != nil {

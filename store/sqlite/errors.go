@@ -45,11 +45,14 @@ func (db *DB) explain(err error) error {
 	case code == sqlite3.SQLITE_CORRUPT:
 		advice = "the database is damaged; restore it from a backup"
 	case code == sqlite3.SQLITE_FULL && db.opts.MaxBytes > 0:
+		err = fmt.Errorf("%w: %w", store.ErrFull, err)
 		advice = fmt.Sprintf("the disk is full, or the file has reached its limit of %d bytes; "+
 			"nothing stored was lost: free some space or raise MaxBytes, and try again", db.opts.MaxBytes)
 	case code == sqlite3.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
+		err = fmt.Errorf("%w: %w", store.ErrFull, err)
 		advice = "the disk is full; nothing stored was lost: free some space and try again"
-	case code == sqlite3.SQLITE_IOERR:
+	case code == sqlite3.SQLITE_IOERR: // which is how a quota shows
+		err = fmt.Errorf("%w: %w", store.ErrFull, err)
 		advice = "the disk refused a read or a write; check whether it is full, over quota or failing"
 	case code == sqlite3.SQLITE_BUSY:
 		advice = fmt.Sprintf("another process kept the database locked for %v; end its transaction and try again", db.opts.BusyTimeout)

@@ -58,6 +58,7 @@ func (db *DB) DeleteOwner(ctx context.Context, owner string) error {
 			`DELETE FROM threads WHERE owner = ?`,
 			`DELETE FROM blobs WHERE owner = ?`,
 			`DELETE FROM usage WHERE owner = ?`,
+			`DELETE FROM holds WHERE owner = ?`,
 			`DELETE FROM items WHERE owner = ?`,
 			`DELETE FROM assistants WHERE owner = ?`,
 			`DELETE FROM assistant_versions WHERE owner = ?`,

@@ -27,6 +27,12 @@ func addCharges(c *conn, owner string, charges []store.Charge) error {
 	return nil
 }
 
+func (tx *serverTx) AddUsage(owner string, charge store.Charge) error {
+	err := addCharges(tx.conn, owner, []store.Charge{charge})
+	tx.failed = tx.failed || err != nil
+	return err
+}
+
 // AddUsage implements [store.Store].
 func (db *DB) AddUsage(ctx context.Context, owner string, charges []store.Charge) error {
 	if err := store.ValidateUsage(owner, charges); err != nil {

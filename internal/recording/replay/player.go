@@ -153,6 +153,8 @@ func (e recordedError) As(target any) bool {
 	case **llm.BudgetError:
 		for _, limit := range []llm.Limit{llm.LimitCalls, llm.LimitTokens, llm.LimitCost, llm.LimitTime} {
 			if budget := (&llm.BudgetError{Limit: limit}); e.Is(budget) {
+				_, rest, _ := strings.Cut(string(e), budget.Error())
+				_, _ = fmt.Sscanf(rest, ", as the call needs %g", &budget.Needs) // It may name no need.
 				*target = budget
 				return true
 			}

@@ -154,9 +154,12 @@ func (s *Service) invoke(a *attempt) error {
 		return err
 	}
 	run := a.run
-	defer s.share(a.ctx, run, opts)()
-	ctx, ended := s.Prepare(a.ctx, run, input, opts)
-	result, err := s.Graphs[run.GraphID].App.Thread(s.Threads, run.Key).Invoke(ctx, input, opts)
+	ctx, err := s.withLedger(a.ctx, run)
+	if err != nil {
+		return cmp.Or(context.Cause(a.ctx), err)
+	}
+	ctx, ended := s.Prepare(ctx, run, input, opts)
+	result, err := s.invokeFenced(ctx, run, input, opts)
 	ended(result, err)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -175,7 +178,7 @@ func (s *Service) begin(a *attempt) (*weft.Command, *weft.RunOptions, error) {
 	if crashes := run.Attempt - 1 - run.Outcome.Drains; crashes >= maxCrashes {
 		return nil, nil, fmt.Errorf("the server died %d times while it ran this, so the run was given up; continue the thread to try again", crashes)
 	}
-	input, opts, err := s.setUp(a.ctx, run)
+	input, opts, err := s.setUp(run)
 	var answers map[string]json.RawMessage
 	if err == nil {
 		answers, err = s.Vet(a.ctx, run.Key, run.ID, &run.Spec)
@@ -193,7 +196,7 @@ func (s *Service) begin(a *attempt) (*weft.Command, *weft.RunOptions, error) {
 }
 
 // setUp turns a spec into the arguments of a run.
-func (s *Service) setUp(ctx context.Context, run *Run) (input *weft.Command, opts *weft.RunOptions, err error) {
+func (s *Service) setUp(run *Run) (input *weft.Command, opts *weft.RunOptions, err error) {
 	opts = &weft.RunOptions{
 		RunID: run.ID, From: run.From, Durability: run.Durability, Drain: s.drain, Keep: s.KeepCheckpoints,
 		BreakBefore: run.BreakBefore, BreakAfter: run.BreakAfter,
@@ -206,10 +209,6 @@ func (s *Service) setUp(ctx context.Context, run *Run) (input *weft.Command, opt
 	if run.Approver == "" {
 		opts.Claims = map[string]string{}
 		maps.Copy(opts.Claims, run.By.Claims)
-	}
-	opts.Budget, err = s.budget(ctx, run)
-	if err != nil {
-		return nil, nil, err
 	}
 	input, err = run.Build()
 	return input, opts, err

@@ -160,6 +160,9 @@ func (s *Service) conclude(tx database.Tx, run *Run) (err error) {
 	case run.Approver != "" && run.Status.Ended():
 		err = reopenApproval(tx, run)
 	}
+	if err == nil && s.QuotaOf(key.Owner).limitsDay() {
+		err = chargeOrphans(tx, key.Owner)
+	}
 	if err != nil {
 		return err
 	}

@@ -2,45 +2,61 @@ package runs
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
+	"math"
 	"time"
 
-	"github.com/weft/weft"
-	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/database"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/store"
 )
 
-// allowance returns what an owner may still spend today, or refuses.
-func (s *Service) allowance(ctx context.Context, owner string) (left weft.Budget, err error) {
-	quota := s.QuotaOf(owner)
-	if quota.DailyTokens == 0 && quota.DailyCost == 0 {
-		return left, nil
-	}
-	today := time.Now().UTC().Format(time.DateOnly)
-	charges, err := s.Threads.Usage(ctx, owner, store.UsageQuery{From: today, To: today})
-	if err != nil {
-		return left, err
+// An owner's day is kept in two tables. usage has what calls have cost. holds has
+// the most that each call in flight can cost, from before it is sent until its cost
+// is in usage. Both are read under the owner's lock, so no two calls, on whichever
+// servers, are given the same money.
+
+// unknownModel is the model, in usage, of a call whose cost was never learnt.
+const unknownModel = "unknown"
+
+func (q Quota) limitsDay() bool { return q.DailyTokens > 0 || q.DailyCost > 0 }
+
+func today() string { return time.Now().UTC().Format(time.DateOnly) }
+
+// dayOf returns what an owner may still spend, or refuses if that is nothing and no
+// call in flight can leave some.
+func (s *Service) dayOf(c database.Conn, owner string) (engine.Day, error) {
+	day, quota := engine.Day{Tokens: math.MaxInt64, Cost: math.Inf(1)}, s.QuotaOf(owner)
+	if !quota.limitsDay() {
+		return day, nil
 	}
 	var spent store.Usage
-	for _, c := range charges {
-		spent = spent.Plus(c.Usage)
-	}
+	err := c.Each(`SELECT calls, input_tokens, output_tokens, cost FROM usage WHERE owner = $1 AND day = $2`, []any{owner, today()}, sumInto(&spent))
 	if quota.DailyTokens > 0 {
-		left.Tokens = quota.DailyTokens - spent.InputTokens - spent.OutputTokens
-		if left.Tokens <= 0 {
-			return left, overspent(fmt.Sprintf("%d tokens", quota.DailyTokens))
-		}
+		day.Tokens = quota.DailyTokens - spent.InputTokens - spent.OutputTokens
 	}
 	if quota.DailyCost > 0 {
-		left.Cost = quota.DailyCost - spent.Cost
-		if left.Cost <= 0 {
-			return left, overspent(fmt.Sprintf("$%g", quota.DailyCost))
-		}
+		day.Cost = quota.DailyCost - spent.Cost
 	}
-	return left, nil
+	switch {
+	case err != nil:
+		return day, err
+	case day.Tokens <= 0:
+		return day, overspent(fmt.Sprintf("%d tokens", quota.DailyTokens))
+	case day.Cost <= 0:
+		return day, overspent(fmt.Sprintf("$%g", quota.DailyCost))
+	}
+	return day, nil
+}
+
+func sumInto(sum *store.Usage) func(database.Row) error {
+	return func(r database.Row) error {
+		var u store.Usage
+		err := r.Scan(&u.Calls, &u.InputTokens, &u.OutputTokens, &u.Cost)
+		*sum = sum.Plus(u)
+		return err
+	}
 }
 
 func overspent(limit string) error {
@@ -51,62 +67,97 @@ func overspent(limit string) error {
 	}
 }
 
-// budget returns the allowance as the budget of a run. A budget is a whole
-// turn's, so one that goes on has added what the ledger has counted already.
-func (s *Service) budget(ctx context.Context, run *Run) (weft.Budget, error) {
-	left, err := s.allowance(ctx, run.Key.Owner)
-	if err != nil || left == (weft.Budget{}) || run.Input != nil && run.Attempt == 1 {
-		return left, err
+// withLedger returns the context of an attempt that is held to its owner's day.
+func (s *Service) withLedger(ctx context.Context, run *Run) (context.Context, error) {
+	day, err := s.dayOf(s.read(ctx), run.Key.Owner)
+	if err != nil || !s.QuotaOf(run.Key.Owner).limitsDay() {
+		return ctx, err
 	}
-	err = s.Threads.View(ctx, run.Key, journal.Head, func(j *journal.Journal) error {
-		if run.Input != nil && !j.HasRun(run.ID) {
-			return nil
-		}
-		if left.Tokens > 0 {
-			left.Tokens += j.Root.Spent.InputTokens + j.Root.Spent.OutputTokens
-		}
-		if left.Cost > 0 {
-			left.Cost += j.Root.Spent.Cost
-		}
-		return nil
-	})
-	return left, err
+	return engine.WithLedger(ctx, &ledger{s, *run, day}), nil
 }
 
-// share drains a run when the owner's other runs have spent what it was given
-// as its budget. It is then refused as it starts again. release ends the watch.
-func (s *Service) share(ctx context.Context, run *Run, opts *weft.RunOptions) (release func()) {
-	if opts.Budget == (weft.Budget{}) {
-		return func() {}
-	}
-	watching, stop := context.WithCancel(context.Background())
-	drain, observe := make(chan struct{}), opts.Observe
-	closeDrain := sync.OnceFunc(func() { close(drain) })
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		select {
-		case <-s.drain:
-			closeDrain()
-		case <-watching.Done():
+// ledger is the [engine.Ledger] of one attempt.
+type ledger struct {
+	service *Service
+	run     Run
+	opening engine.Day
+}
+
+func (l *ledger) Opening() engine.Day { return l.opening }
+
+func (l *ledger) Hold(ctx context.Context, plan func(engine.Day) (store.Usage, error)) (func(), error) {
+	s, run, id := l.service, &l.run, NewID()
+	owner := store.Key{Owner: run.Key.Owner}
+	var refused error
+	err := s.write(context.WithoutCancel(ctx), owner, func(tx database.Tx) error {
+		if err := chargeOrphans(tx, owner.Owner); err != nil {
+			return err
 		}
+		// The holds come first: a call that ends meanwhile is counted twice, not missed.
+		var held, hold store.Usage
+		err := tx.Each(`SELECT 1, input_tokens, output_tokens, cost FROM holds WHERE owner = $1`, []any{owner.Owner}, sumInto(&held))
+		if err != nil {
+			return err
+		}
+		var day engine.Day
+		day, refused = s.dayOf(tx, owner.Owner)
+		if refused == nil {
+			hold, refused = plan(less(day, held))
+		}
+		if refused != nil {
+			return nil // The orphans stay charged.
+		}
+		_, err = tx.Exec(`
+			INSERT INTO holds (owner, id, thread, run, attempt, agent, input_tokens, output_tokens, cost)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			owner.Owner, id, run.Key.ID, run.ID, run.Attempt, run.GraphID, hold.InputTokens, hold.OutputTokens, hold.Cost)
+		return err
 	})
-	left, _ := s.allowance(ctx, run.Key.Owner) // if that fails, the run's budget holds it
-	var own store.Usage
-	opts.Drain, opts.Observe = drain, func(e weft.Event[weft.Map]) {
-		observe(e)
-		if e.Kind != weft.EventRecord || e.Call.Usage.Calls == 0 {
-			return
-		}
-		// A run that has spent it all by itself is ended by its budget, with an answer.
-		own = own.Plus(e.Call.Usage)
-		if own.InputTokens+own.OutputTokens < left.Tokens || own.Cost < left.Cost {
-			if _, err := s.allowance(ctx, run.Key.Owner); errors.As(err, new(*refusal.Error)) {
-				closeDrain()
-			}
-		}
+	if err != nil {
+		return nil, err
 	}
 	return func() {
-		stop()
-		watcher.Wait()
+		// If this fails, the hold is charged as an orphan.
+		_ = s.DB.Write(context.WithoutCancel(s.alive), func(tx database.Tx) error {
+			_, err := tx.Exec(`DELETE FROM holds WHERE owner = $1 AND id = $2`, owner.Owner, id)
+			return err
+		})
+	}, refused
+}
+
+func less(day engine.Day, held store.Usage) engine.Day {
+	if day.Tokens != math.MaxInt64 {
+		day.Tokens -= held.InputTokens + held.OutputTokens
 	}
+	day.Cost -= held.Cost
+	day.Contended = held.Calls > 0
+	return day
+}
+
+// chargeOrphans enters in usage the holds whose attempts are over. Their calls were
+// sent, and nobody will learn what they cost, so they count in full.
+func chargeOrphans(tx database.Tx, owner string) error {
+	type orphan struct {
+		id, agent string
+		store.Usage
+	}
+	orphans, err := database.All(tx, func(r database.Row) (o orphan, err error) {
+		err = r.Scan(&o.id, &o.agent, &o.InputTokens, &o.OutputTokens, &o.Cost)
+		return o, err
+	}, `SELECT id, agent, input_tokens, output_tokens, cost FROM holds h WHERE owner = $1 AND NOT EXISTS (
+		SELECT 1 FROM runs r WHERE r.owner = h.owner AND r.thread = h.thread AND r.id = h.run AND r.attempt = h.attempt AND r.status = 'running')`, owner)
+	if err != nil {
+		return err
+	}
+	for _, o := range orphans {
+		o.Calls = 1
+		gone, err := tx.Exec(`DELETE FROM holds WHERE owner = $1 AND id = $2`, owner, o.id)
+		if err == nil && gone > 0 {
+			err = tx.AddUsage(owner, store.Charge{Day: today(), Agent: o.agent, Model: unknownModel, Usage: o.Usage})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -59,7 +59,7 @@ func (s *Service) Submit(ctx context.Context, submissions ...Submission) ([]*Run
 	default:
 	}
 	owner := submissions[0].Key.Owner
-	_, refused := s.allowance(ctx, owner)
+	_, refused := s.dayOf(s.read(ctx), owner)
 	refused = cmp.Or(refused, s.admitRuns(ctx, owner, submissions...))
 	// If this process has a place for a lone run, the commit that accepts it is
 	// also its claim.

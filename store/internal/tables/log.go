@@ -84,24 +84,35 @@ func Verify(t store.Thread, first int64, found []Row, blobs map[string][]byte) (
 		if len(r.Blob) > 0 {
 			data = blobs[string(r.Blob)]
 			if data == nil {
-				return nil, Damaged(t.Key, "the blob of row %d is missing", next)
+				return nil, cutShort{Damaged(t.Key, "the blob of row %d is missing", next), rows}
 			}
 		}
 		if Checksum(r.Position, data) != r.Checksum {
-			return nil, Damaged(t.Key, "row %d fails its checksum", next)
+			return nil, cutShort{Damaged(t.Key, "row %d fails its checksum", next), rows}
 		}
 		rows = append(rows, data)
 		next++
 	}
 	if next < t.Version.Rows {
-		return nil, Damaged(t.Key, "row %d is missing", next)
+		return nil, cutShort{Damaged(t.Key, "row %d is missing", next), rows}
 	}
 	return rows, nil
 }
 
+// cutShort is damage that some sound rows come before.
+type cutShort struct {
+	error
+	sound [][]byte
+}
+
+func (c cutShort) Unwrap() error { return c.error }
+
+// SoundRows is how a repair finds those rows.
+func (c cutShort) SoundRows() [][]byte { return c.sound }
+
 // Damaged returns a [store.ErrDamaged] that says what is wrong with a thread.
 func Damaged(key store.Key, format string, args ...any) error {
-	return fmt.Errorf("thread %q: %w: %s; restore it from a backup, or delete it",
+	return fmt.Errorf("thread %q: %w: %s; restore it from a backup, cut it back with `weft threads repair`, or delete it",
 		key.ID, store.ErrDamaged, fmt.Sprintf(format, args...))
 }
 

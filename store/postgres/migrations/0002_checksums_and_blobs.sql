@@ -64,3 +64,17 @@ FOR EACH ROW WHEN (old.state::text = 'running') EXECUTE FUNCTION keep_row();
 -- Every transaction that writes ends with a receipt, so an older server commits none.
 ALTER TABLE receipts ADD format integer NOT NULL DEFAULT 1,
     ADD CONSTRAINT this_server_is_too_old_for_the_database CHECK (format >= 2) NOT VALID;
+
+-- The most that each model call in flight can cost, under a daily limit.
+CREATE TABLE holds (
+    owner         text COLLATE "C" NOT NULL,
+    id            text COLLATE "C" NOT NULL,
+    thread        text COLLATE "C" NOT NULL,
+    run           text COLLATE "C" NOT NULL,
+    attempt       bigint NOT NULL,
+    agent         text COLLATE "C" NOT NULL,
+    input_tokens  bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cost          double precision NOT NULL,
+    PRIMARY KEY (owner, id)
+);

@@ -23,3 +23,17 @@ CREATE TABLE blobs (
 ) STRICT;
 
 CREATE INDEX blobs_by_owner ON blobs (owner);
+
+-- The most that each model call in flight can cost, under a daily limit.
+CREATE TABLE holds (
+    owner         TEXT NOT NULL,
+    id            TEXT NOT NULL,
+    thread        TEXT NOT NULL,
+    run           TEXT NOT NULL,
+    attempt       INTEGER NOT NULL,
+    agent         TEXT NOT NULL,
+    input_tokens  INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cost          REAL NOT NULL,
+    PRIMARY KEY (owner, id)
+) STRICT, WITHOUT ROWID;

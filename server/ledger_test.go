@@ -1,0 +1,169 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/agent"
+	"github.com/weft/weft/llm"
+	"github.com/weft/weft/store"
+)
+
+// biller is a provider that keeps its own bill: the input once a request has come,
+// and as much output as it is allowed. A message that says "stall" gets no reply.
+type biller struct {
+	tokens  atomic.Int64
+	stalled chan struct{}
+}
+
+func (*biller) Info() llm.Info {
+	return llm.Info{Provider: "test", Name: "biller", MaxTokens: 300, Price: &llm.Price{Input: 1, Output: 1}}
+}
+
+func (b *biller) Generate(ctx context.Context, req *llm.Request, _ func(llm.Delta)) (*llm.Response, error) {
+	text := req.Messages[len(req.Messages)-1].Content
+	usage := llm.Usage{InputTokens: len(text) / 4, OutputTokens: req.MaxTokens}
+	b.tokens.Add(int64(usage.InputTokens))
+	if strings.HasPrefix(text, "stall") {
+		select {
+		case b.stalled <- struct{}{}:
+			<-ctx.Done()
+		case <-ctx.Done():
+		}
+		return nil, ctx.Err()
+	}
+	b.tokens.Add(int64(usage.OutputTokens))
+	return &llm.Response{Message: llm.Assistant("ok"), Usage: usage}, nil
+}
+
+// mortal is the store of a server that can die, and then stores nothing more.
+type mortal struct {
+	store.Store
+	dead atomic.Bool
+}
+
+func (m *mortal) Append(ctx context.Context, key store.Key, a store.Append) (store.Version, error) {
+	if m.dead.Load() {
+		return store.Version{}, errors.New("the server has died")
+	}
+	return m.Store.Append(ctx, key, a)
+}
+
+func (m *mortal) Unwrap() store.Store { return m.Store }
+
+func billedSite(t *testing.T, b *biller, db store.Store, limits Limits) (*site, *mortal) {
+	m := new(mortal)
+	return openSite(t, func(c *Config) {
+		m.Store = c.Store
+		if db != nil {
+			m.Store = db
+		}
+		c.Store, c.Limits = m, limits
+		c.Graphs["shop"] = Graph{App: must(agent.New(agent.Config{Model: b}))}
+	}), m
+}
+
+func spentBy(s *site, owner string) (spent store.Usage) {
+	for _, c := range must(s.cfg.Store.Usage(s.t.Context(), owner, store.UsageQuery{})) {
+		spent = spent.Plus(c.Usage)
+	}
+	return spent
+}
+
+// spendAtOnce has 32 runs compete for one day, on whichever site, while others stall
+// and are cancelled, and the first site dies under one.
+func spendAtOnce(t *testing.T, seed uint64, owner string, b *biller, sites []*site, first *mortal) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	words := func() string { return strings.Repeat("word ", 20+random.IntN(200)) }
+	anyone := func() visitor { return sites[random.IntN(len(sites))].as(owner) }
+	for i := range 1 + random.IntN(3) {
+		run := anyone().begin(fmt.Sprint("stalled", i), "stall "+words())
+		<-b.stalled
+		if i == 0 {
+			first.dead.Store(true)
+		}
+		anyone().post(run+"/cancel", "")
+		anyone().ended(run)
+		first.dead.Store(false)
+	}
+	var all sync.WaitGroup
+	for i := range 32 {
+		v, text := anyone(), words()
+		all.Go(func() {
+			if got := v.chat(fmt.Sprint(i), text); got.status != 200 && got.status != 429 {
+				t.Errorf("got %d %s", got.status, got.body)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestTheDaysLimitHoldsAcrossRunsAndServers(t *testing.T) {
+	const tokens = 10_000
+	for name, limits := range map[string]Limits{"sqlite": {DailyTokens: tokens}, "postgres": {DailyCost: tokens / 1e6}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			limits.RequestsPerSecond, limits.RunningRuns = -1, 32
+			b := &biller{stalled: make(chan struct{})}
+			var db store.Store
+			if name == "postgres" {
+				db = openPostgres(t)
+			}
+			s, first := billedSite(t, b, db, limits)
+			sites := []*site{s}
+			if db != nil {
+				other, _ := billedSite(t, b, db, limits)
+				sites = append(sites, other)
+			}
+			for seed := range uint64(3) {
+				owner := fmt.Sprint("owner", seed)
+				b.tokens.Store(0)
+				spendAtOnce(t, seed, owner, b, sites, first)
+				spent := spentBy(s, owner)
+				bill, ledger := b.tokens.Load(), spent.InputTokens+spent.OutputTokens
+				t.Logf("seed %d: the bill is %d, and the ledger %d", seed, bill, ledger)
+				if bill > ledger || ledger > tokens || bill < tokens*8/10 {
+					t.Errorf("seed %d: of %d tokens the bill is %d, and the ledger %d", seed, tokens, bill, ledger)
+				}
+			}
+		})
+	}
+}
+
+func TestANodeThatIgnoresItsContextIsFenced(t *testing.T) {
+	entered, free, returned := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	g := weft.New(agent.Messages)
+	g.Node("deaf", func(ctx context.Context, s agent.State) (*weft.Command, error) {
+		text := s.Messages[len(s.Messages)-1].Content
+		if text == "block" {
+			defer close(returned)
+			close(entered)
+			<-free
+			_, _ = weft.Record(context.WithoutCancel(ctx), "late", nil, func(context.Context) (int, error) { return 1, nil })
+		}
+		return weft.Update(agent.Messages.Append(llm.Assistant("re: " + text))), nil
+	})
+	g.Edge(weft.Start, "deaf")
+	s := newSite(t, func(c *Config) { c.Graphs["shop"] = Graph{App: must(g.Compile())} })
+	alice, key := s.as("alice"), store.Key{Owner: "alice", ID: "t"}
+	run := alice.begin("t", "block")
+	<-entered
+	alice.post(run+"/cancel", "")
+	alice.ended(run).has("status", "interrupted")
+	alice.get("/threads/t").has("status", "interrupted")
+
+	before := must(s.cfg.Store.Thread(t.Context(), key)).Version
+	close(free)
+	<-returned
+	if after := must(s.cfg.Store.Thread(t.Context(), key)).Version; after != before {
+		t.Errorf("the fenced run took the thread from %v to %v", before, after)
+	}
+	alice.chat("t", "next").has("answer", "re: next")
+}
