@@ -24,6 +24,9 @@ func (p *program) backupCommand() *cobra.Command {
 				if err := db.Backup(cmd.Context(), args[0]); err != nil {
 					return err
 				}
+				if err := findDamage(cmd.Context(), db); err != nil {
+					return fmt.Errorf("backed up to %s, but %w", args[0], err)
+				}
 				p.notef("Backed up to %s. To restore it, stop the server and give that file as --db.", args[0])
 				return nil
 			case *store.Memory:

@@ -18,7 +18,6 @@ import (
 	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/provider"
-	"github.com/weft/weft/store"
 )
 
 // The verdicts of a checkup.
@@ -145,7 +144,7 @@ func (p *program) checkDatabase(ctx context.Context) *checkup {
 	}
 	db, err := p.existingStore(ctx)
 	if err == nil {
-		_, err = db.Threads(ctx, p.flags.user, store.ThreadQuery{Limit: 1})
+		err = findDamage(ctx, db)
 	}
 	c.record(err, broken)
 	return c

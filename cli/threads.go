@@ -16,7 +16,7 @@ const timeLayout = time.DateTime
 func (p *program) threadsCommand() *cobra.Command {
 	return group("threads", "List, show, fork, prune, delete, export and import threads",
 		p.listCommand(), p.showCommand(), p.historyCommand(), p.forkCommand(), p.pruneCommand(), p.deleteCommand(),
-		p.exportCommand(), p.importCommand())
+		p.repairCommand(), p.exportCommand(), p.importCommand())
 }
 
 // threadInfo is a thread's row, as --json gives it.

@@ -92,6 +92,10 @@ func (p *program) pruneCommand() *cobra.Command {
 					p.notef("The thread %s is busy, and stays as it is; name it to prune it anyway.", t.Key.ID)
 					continue
 				}
+				if err := requireNoRun(cmd.Context(), db, t.Key); err != nil {
+					failures = append(failures, err)
+					continue
+				}
 				n, err := weft.Prune(cmd.Context(), db, t.Key, opts)
 				dropped += n
 				if err != nil {
