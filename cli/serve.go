@@ -26,6 +26,7 @@ type serveFlags struct {
 	allowRemote  bool
 	drain, lease time.Duration
 	role         string
+	showSecret   bool
 }
 
 func (p *program) serveCommand() *cobra.Command {
@@ -40,6 +41,7 @@ func (p *program) serveCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&flags.drain, "drain", 25*time.Second, "the `DURATION` that runs get to finish their step at shutdown")
 	cmd.Flags().StringVar(&flags.role, "role", "all", "on Postgres, the `ROLE`: api only takes requests, worker only executes runs, all does both")
 	cmd.Flags().DurationVar(&flags.lease, "lease", 6*time.Second, "on Postgres, the `DURATION` of silence after which other servers take this one's runs")
+	cmd.Flags().BoolVar(&flags.showSecret, "show-webhook-secret", false, "print the secret that signs webhooks, and exit")
 	return cmd
 }
 
@@ -54,6 +56,9 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	if err != nil {
 		return err
 	}
+	if flags.showSecret {
+		return p.showWebhookSecret(ctx, file.Server().WebhookSecret)
+	}
 	if ownProcess := p.signals != nil; ownProcess {
 		tuneDefaultTransport()
 	}
@@ -61,7 +66,8 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	cfg := server.Config{
 		Context: p.cfg.Context, Hosts: settings.Hosts, Origins: settings.Origins, UserSettings: settings.UserSettings,
 		WebhookAllow: settings.WebhookAllow, NoStudio: settings.NoStudio, MergeApprovals: settings.MergeApprovals,
-		NoWork: flags.role == "api", NoAPI: flags.role == "worker", Lease: flags.lease,
+		WebhookSecret: settings.WebhookSecret,
+		NoWork:        flags.role == "api", NoAPI: flags.role == "worker", Lease: flags.lease,
 		Limits: server.Limits(settings.Limits), Retention: server.Retention(settings.Retention),
 		Logger: slog.New(slog.NewTextHandler(p.stderr, nil)),
 	}
@@ -118,6 +124,21 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	return listen(ctx, listener, api, cfg.Logger, drain)
 }
 
+func (p *program) showWebhookSecret(ctx context.Context, configured string) error {
+	if configured != "" {
+		return p.printf("%s\n", configured)
+	}
+	db, err := p.store(ctx)
+	if err != nil {
+		return err
+	}
+	secret, err := server.WebhookSecret(ctx, db)
+	if err != nil {
+		return err
+	}
+	return p.printf("%s\n", secret)
+}
+
 // mcpWait is how long the start waits for MCP servers, so that a mistake about
 // their tools is found then. A slower one is joined later.
 const mcpWait = 3 * time.Second
@@ -136,7 +157,11 @@ func (p *program) host(ctx context.Context, file *config.File, cfg *server.Confi
 		if err != nil {
 			return err
 		}
-		cfg.Graphs[name] = server.Graph{App: found.App, Description: found.Description, RecursionLimit: found.RecursionLimit}
+		roles, err := file.Roles(name)
+		if err != nil {
+			return err
+		}
+		cfg.Graphs[name] = server.Graph{App: found.App, Description: found.Description, Roles: roles, RecursionLimit: found.RecursionLimit}
 	}
 	if name := p.defaultAgent(rt); slices.Contains(names, name) {
 		cfg.Default = name

@@ -19,9 +19,6 @@ import (
 // AnyAddress stands in [Config.Hosts] for every IP address, though no name.
 const AnyAddress = "0.0.0.0"
 
-// developmentOrigins may call a server whose Origins are nil.
-var developmentOrigins = []string{"http://localhost:3000", "http://127.0.0.1:3000"}
-
 func cleanOrigins(origins []string) ([]string, error) {
 	origins = slices.Clone(origins)
 	for i, origin := range origins {
@@ -39,7 +36,7 @@ func cleanOrigins(origins []string) ([]string, error) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	r, err := s.admit(w, r)
+	err := s.admit(w, r)
 	switch {
 	case err != nil:
 		s.newRequest(w, r).Answer(nil, err)
@@ -51,11 +48,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit checks a request's host and origin, and sets the headers of CORS.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request) (*http.Request, error) {
+func (s *Server) admit(w http.ResponseWriter, r *http.Request) error {
 	// A page whose own name has been pointed at this machine has no foreign
 	// origin. Only the host gives it away, and with auth it has no token.
 	if s.cfg.Auth == nil && !s.servesHost(r.Host) {
-		return r, refusal.Forbidden.Errorf("a server without auth does not serve the host %.100q; add it to server.hosts, or turn auth on", r.Host)
+		return refusal.Forbidden.Errorf("a server without auth does not serve the host %.100q; add it to server.hosts, or turn auth on", r.Host)
 	}
 	h := w.Header()
 	h.Add("Vary", "Origin")
@@ -63,16 +60,14 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) (*http.Request, e
 	u, err := url.Parse(origin)
 	switch {
 	case site == "same-origin" || site == "" && origin != "" && err == nil && strings.EqualFold(u.Host, r.Host):
-		return r, nil
+		return nil
 	case origin == "" && (site == "" || site == "none" || r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document"):
-		return r, nil // not from a page, or a person following a link
+		return nil // not from a page, or a person following a link
 	case slices.Contains(s.cfg.Origins, origin):
 		h.Set("Access-Control-Allow-Credentials", "true")
-	case s.cfg.Origins == nil && slices.Contains(developmentOrigins, origin):
-		r = r.Clone(r.Context())
-		r.Header.Del("Cookie")
 	default:
-		return r, refusal.Forbidden.Errorf("pages of the origin %.100q may not call this server; add it to server.origins", origin)
+		return refusal.Forbidden.Errorf("pages of the origin %.100q may not call this server; "+
+			"to allow them, add it to server.origins in weft.yaml, or to Config.Origins in Go", origin)
 	}
 	h.Set("Access-Control-Allow-Origin", origin)
 	h.Set("Access-Control-Expose-Headers", "Content-Location, Location, Retry-After, X-Pagination-Next, X-Pagination-Total")
@@ -81,7 +76,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) (*http.Request, e
 		h.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 		h.Set("Access-Control-Max-Age", "600")
 	}
-	return r, nil
+	return nil
 }
 
 func (s *Server) servesHost(hostport string) bool {

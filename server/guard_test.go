@@ -71,7 +71,7 @@ func TestAForeignPageCannotDriveALocalServer(t *testing.T) {
 	for _, page := range []visitor{
 		local.with("Origin", "https://foreign.test"),
 		local.with("Origin", "null"),
-		local.with("Origin", "http://localhost:3001"),
+		local.with("Origin", "http://127.0.0.1:3000"),
 		local.with("Sec-Fetch-Site", "cross-site").with("Sec-Fetch-Dest", "iframe"),
 		local.with("Host", "rebound.test").with("Origin", "http://rebound.test").with("Sec-Fetch-Site", "same-origin"),
 	} {
@@ -83,7 +83,7 @@ func TestAForeignPageCannotDriveALocalServer(t *testing.T) {
 	}
 	local.post("/threads/count", "").has("", "0")
 	local.with("Origin", s.web.URL).chat("s", "hi").is(200)
-	local.with("Origin", "http://localhost:3000").chat("s", "hi").is(200)
+	local.with("Origin", "http://localhost:3000").chat("s", "hi").is(403, "localhost:3000", "server.origins")
 }
 
 func TestCORSIsByAllowList(t *testing.T) {
@@ -102,13 +102,13 @@ func TestCORSIsByAllowList(t *testing.T) {
 	s.as("alice").with("Host", "any.test").get("/me").is(200)
 }
 
-func TestADevelopmentPageGetsNoCookies(t *testing.T) {
+func TestAnUnlistedPageCannotUseTheCookie(t *testing.T) {
 	s := newSite(t, func(c *Config) {
 		c.Auth = must(auth.New(auth.Config{JWTSecret: siteAuth.JWTSecret, Cookie: "session"}))
 	})
 	v := s.anonymous().with("Cookie", "session="+strings.TrimPrefix(s.as("alice").header.Get("Authorization"), "Bearer "))
 	v.get("/me").is(200)
-	v.with("Origin", "http://localhost:3000").get("/me").is(401)
+	v.with("Origin", "http://localhost:3000").get("/me").is(403)
 }
 
 func TestABadConfigIsRefused(t *testing.T) {
@@ -119,6 +119,8 @@ func TestABadConfigIsRefused(t *testing.T) {
 		"not an origin": {Origins: []string{"*"}},
 		"negative":      {Retention: Retention{Events: -1}},
 		"WebhookAllow":  {WebhookAllow: []string{"10.0.0.0/99"}},
+		"whsec_":        {WebhookSecret: "hunter2"},
+		"empty role":    {Graphs: map[string]Graph{"a": {App: counter(), Roles: []string{""}}}},
 		"SQLite":        {Store: new(store.Memory)},
 	} {
 		if cfg.Graphs == nil && want != "no Graphs" {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -93,8 +94,34 @@ func (s *Server) serve(route httpx.Route, parameters []string, q *httpx.Request)
 			return nil, err
 		}
 		defer release()
+		if !q.User.Expires.IsZero() {
+			return untilExpiry(route, q)
+		}
 	}
 	return route.Serve(q)
+}
+
+var errExpired = refusal.Unauthenticated.Errorf("the token expired while the request waited; " +
+	"its run is kept, so get a new token and join it")
+
+// untilExpiry serves a request that stays open for as long as its token lasts.
+func untilExpiry(route httpx.Route, q *httpx.Request) (any, error) {
+	ctx, cancel := context.WithDeadlineCause(q.Ctx, q.User.Expires, errExpired)
+	defer cancel()
+	defer func(outer context.Context) { q.Ctx = outer }(q.Ctx)
+	q.Ctx = ctx
+	answer, err := route.Serve(q)
+	if !errors.Is(context.Cause(ctx), errExpired) {
+		return answer, err
+	}
+	if err != nil {
+		return nil, errExpired
+	}
+	if _, begun := answer.(httpx.Written); begun {
+		// A clean end would pass for the run's. After a cut the client reconnects, and is told.
+		panic(http.ErrAbortHandler)
+	}
+	return answer, nil
 }
 
 // printable reports whether an id could be one that the database holds.

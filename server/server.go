@@ -51,8 +51,7 @@ type Config struct {
 	// OIDC, if it has a ClientID, lets users sign in to the web UI at an issuer.
 	OIDC OIDC
 	// Origins are the web pages that may call the server, such as
-	// "https://app.example.com". Nil means localhost:3000, where chat UIs run
-	// during development, and without its cookies.
+	// "https://app.example.com". By default only its own may.
 	Origins []string
 	// UserSettings are the keys of a run's context and configurable that a user
 	// who is not a developer may set. See [SettingsOf].
@@ -63,6 +62,9 @@ type Config struct {
 	// WebhookAllow lists the private hosts, addresses and ranges that webhooks
 	// may reach.
 	WebhookAllow []string
+	// WebhookSecret signs webhooks, by the Standard Webhooks convention: "whsec_"
+	// and 24 to 64 bytes in base64. The default is the Store's [WebhookSecret].
+	WebhookSecret string
 
 	Limits    Limits
 	Retention Retention
@@ -93,6 +95,9 @@ type OIDC struct {
 type Graph struct {
 	App         weft.Compiled
 	Description string
+	// Roles, if there are any, limits the graph to users who have one of them.
+	// Without Auth the local user may run every graph.
+	Roles []string
 	// RecursionLimit is the default, and the most that a request may ask for.
 	// Zero means 1,000.
 	RecursionLimit int
@@ -154,6 +159,8 @@ type Server struct {
 	document func() (any, error)
 }
 
+var errNoDatabase = errors.New("server: the store must be a SQLite or a Postgres database, which also holds the runs")
+
 // New starts a server, which goes on with the runs that the database holds. It
 // fails if another server uses the same SQLite file. ctx is for the start, and
 // its values reach every run; the server works until [Server.Close].
@@ -172,9 +179,12 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("server: WebhookAllow: %w", err)
 	}
+	if err := checkWebhookSecret(cfg.WebhookSecret); err != nil {
+		return nil, err
+	}
 	db, ok := database.Of(cfg.Store)
 	if !ok {
-		return nil, errors.New("server: the store must be a SQLite or a Postgres database, which also holds the runs")
+		return nil, errNoDatabase
 	}
 	s := &Server{cfg: cfg, gate: newGate(cfg.Limits), webhooks: webhooks}
 	s.metrics, s.document = newMetrics(s), sync.OnceValues(s.describeRoutes)
@@ -185,7 +195,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	queue, err := runs.Start(ctx, runs.Config{
 		Threads: journal.ReaderOf(cfg.Store, journal.NewCache()), DB: db,
 		Graphs: graphs, Logger: cfg.Logger, Workers: limits.Workers, NoWork: cfg.NoWork, Lease: cfg.Lease,
-		QuotaOf: func(string) runs.Quota { return quota }, Prepare: s.prepare, Deliver: langgraph.Webhook(webhooks),
+		QuotaOf: func(string) runs.Quota { return quota }, Prepare: s.prepare, Deliver: langgraph.Webhook(webhooks, s.webhookSecret),
 		KeepEvents: cmp.Or(cfg.Retention.Events, 15*time.Minute), KeepThreads: cfg.Retention.Threads, KeepCheckpoints: cfg.Retention.Checkpoints,
 	})
 	if err != nil {
@@ -221,8 +231,14 @@ func (c *Config) hostedGraphs() (map[string]*registry.Graph, error) {
 		if g.App == nil || g.App.Untyped() == nil || g.RecursionLimit < 0 {
 			return nil, fmt.Errorf("server: the graph %q needs an App, and a RecursionLimit that is not negative", id)
 		}
+		if slices.Contains(g.Roles, "") {
+			return nil, fmt.Errorf("server: the graph %q has an empty role; name it, or remove it", id)
+		}
 		app := g.App.Untyped()
 		graphs[id] = &registry.Graph{ID: id, Description: g.Description, App: app, Shape: app.Shape(), RecursionLimit: cmp.Or(g.RecursionLimit, 1000)}
+		if c.Auth != nil {
+			graphs[id].Roles = slices.Clone(g.Roles)
+		}
 	}
 	return graphs, nil
 }

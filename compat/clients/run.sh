@@ -18,6 +18,7 @@ trap clean_up EXIT
 
 (cd ../.. && go build -o "$work/" ./cmd/weft ./compat/fixtures ./compat/model)
 cp weft.yaml "$work/agents.yaml"
+echo 'server: {origins: ["http://localhost:3000"]}' >"$work/weft.yaml" # for the probe's page
 
 mkfifo "$work/addresses"
 "$work/model" >"$work/addresses" &

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 )
 
 // Developer is the role that may edit state, change an agent's settings, and
@@ -25,6 +26,9 @@ type Identity struct {
 	// Claims reach nodes and tools through weft.Claims. They are stored with
 	// each run, so they must hold no secret.
 	Claims map[string]string `json:"claims,omitempty"`
+	// Expires, unless it is zero, is when the user's streams and waiting requests
+	// end. For a JWT it is the exp.
+	Expires time.Time `json:"-"`
 }
 
 // Has reports whether the user has a role.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/weft/weft/internal/jsonx"
@@ -40,7 +41,7 @@ func (n claimNames) identity(claims map[string]any) (Identity, error) {
 	if err := checkJWTOwner(owner); err != nil {
 		return Identity{}, fmt.Errorf("auth: the token's owner (the claim %q) %w", n.owner, err)
 	}
-	id := Identity{Owner: owner}
+	id := Identity{Owner: owner, Expires: expiryOf(claims)}
 	for _, name := range n.roles {
 		for _, item := range asList(lookup(claims, name)) {
 			if object, ok := item.(map[string]any); ok && enabled(object) {
@@ -63,6 +64,16 @@ func (n claimNames) identity(claims map[string]any) (Identity, error) {
 		}
 	}
 	return id, nil
+}
+
+// expiryOf returns a valid token's exp, or zero if it has none or one beyond the year 5000.
+func expiryOf(claims map[string]any) time.Time {
+	number, _ := claims["exp"].(json.Number)
+	seconds, err := number.Float64()
+	if err != nil || seconds > 1e11 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(seconds * 1000))
 }
 
 // enabled is false for a role or permission that Casdoor has switched off.

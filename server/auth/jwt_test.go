@@ -139,6 +139,7 @@ func TestSignMakesWhatNewAccepts(t *testing.T) {
 			want := auth.Identity{Owner: "张三", Roles: []string{"developer", "finance"}, Claims: map[string]string{"org.name": "A&B"}}
 			verify := build(t, cfg)
 			brief, lasting := expect.Must(auth.Sign(cfg, want, time.Millisecond)), expect.Must(auth.Sign(cfg, want, 0))
+			want.Expires = time.UnixMilli(time.Now().Add(time.Second).UnixMilli())
 			if got := accepted(t, verify, brief, want.Owner); !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}

@@ -9,6 +9,7 @@ type Server struct {
 	Hosts          []string  `yaml:"hosts" doc:"Without auth, the names that are served beside loopback."`
 	Origins        []string  `yaml:"origins" doc:"The web pages that may call the server."`
 	WebhookAllow   []string  `yaml:"webhook_allow" doc:"Private names, addresses and ranges that webhooks may reach."`
+	WebhookSecret  string    `yaml:"webhook_secret" doc:"Signs webhooks: whsec_ and base64. The default is one that the database keeps."`
 	UserSettings   []string  `yaml:"user_settings" doc:"The keys of context and configurable that any user may set."`
 	NoStudio       bool      `yaml:"no_studio" doc:"Turns off Studio, traces and exports."`
 	MergeApprovals bool      `yaml:"merge_approvals" doc:"Lists the approvals that are open at once as one interrupt, for agent-chat-ui."`

@@ -157,6 +157,7 @@ type agentSpec struct {
 	Kind              string         `yaml:"kind" enum:"loop,supervisor,planner,swarm" doc:"The default is loop: a model with tools."`
 	Description       string         `yaml:"description" is:"prose" doc:"What the agent is for. Whoever hands it work reads this."`
 	Hidden            bool           `yaml:"hidden" doc:"It only works for other agents, and users cannot run it."`
+	Roles             []string       `yaml:"roles" doc:"On a server with auth, only users with one of these roles may run it."`
 	Model             string         `yaml:"model" for:"loop,supervisor,planner" doc:"In place of the default model."`
 	Instructions      string         `yaml:"instructions" is:"prose" for:"loop,supervisor,planner" doc:"The system prompt. For a supervisor or planner it adds to the built-in one."`
 	ExtraInstructions string         `yaml:"extra_instructions" is:"prose" for:"loop,supervisor,planner" doc:"Follows instructions, so a built-in agent keeps its own."`

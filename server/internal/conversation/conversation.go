@@ -86,7 +86,8 @@ func (c *Client) MayInspect() error {
 	return c.Need("Studio")
 }
 
-// Agent returns one of the user's assistants, or a graph's, and its graph.
+// Agent returns one of the user's assistants, or a graph's, and its graph. It
+// refuses a graph that the user may not run.
 func (c *Client) Agent(ctx context.Context, id string) (*registry.Assistant, *registry.Graph, error) {
 	a, err := c.Registry.Assistant(ctx, c.user.Owner, id)
 	if err != nil {
@@ -95,6 +96,9 @@ func (c *Client) Agent(ctx context.Context, id string) (*registry.Assistant, *re
 	g := c.Registry.Graphs[a.GraphID]
 	if g == nil {
 		return nil, nil, refusal.Missing("assistant's graph")
+	}
+	if err := g.Admit(c.user); err != nil {
+		return nil, nil, err
 	}
 	return a, g, nil
 }

@@ -59,5 +59,8 @@ func (c *Client) History(ctx context.Context, t *runs.Thread, opts weft.HistoryO
 	if errors.Is(err, store.ErrNotFound) {
 		err = refusal.Missing("checkpoint")
 	}
+	for _, state := range history {
+		runs.ConcealIn(state)
+	}
 	return history, err
 }

@@ -22,6 +22,10 @@ func (c *Client) Edit(ctx context.Context, t *runs.Thread, update *runs.Command,
 	if err := c.Need("editing the state"); err != nil {
 		return "", err
 	}
+	g := c.Registry.Graphs[t.Graph()]
+	if err := g.Admit(c.user); err != nil { // An edit runs the graph's routers.
+		return "", err
+	}
 	if err := c.idle(ctx, t); err != nil {
 		return "", err
 	}
@@ -30,7 +34,7 @@ func (c *Client) Edit(ctx context.Context, t *runs.Thread, update *runs.Command,
 		return "", err
 	}
 	opts.Context = c.cfg.Context
-	return c.Registry.Graphs[t.Graph()].App.Thread(c.Runs.Threads, t.Key).UpdateState(ctx, cmd, &opts)
+	return g.App.Thread(c.Runs.Threads, t.Key).UpdateState(ctx, cmd, &opts)
 }
 
 // Prune drops all of a thread's checkpoints but the newest.
@@ -62,7 +66,12 @@ func (c *Client) Inspect(ctx context.Context, thread string, read func(*journal.
 	if err != nil {
 		return err
 	}
-	return c.Runs.Threads.View(ctx, t.Key, journal.Whole, read)
+	return c.Runs.Threads.View(ctx, t.Key, journal.Whole, func(j *journal.Journal) error {
+		if err := runs.CheckReviewed(j); err != nil {
+			return err
+		}
+		return read(j)
+	})
 }
 
 // Turns returns at most limit turns that end at cursor: a checkpoint's id, a

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/transcript"
+	"github.com/weft/weft/server/internal/runs"
 	"github.com/weft/weft/store"
 )
 
@@ -64,6 +65,7 @@ func readPage(j *journal.Journal, cursor string, limit int) (Page, bool) {
 			page.Interrupts = append(page.Interrupts, weft.OpenInterrupt{ID: open.ID, Value: open.Value})
 		}
 	}
+	page.Interrupts = runs.Conceal(page.Interrupts)
 	r := newReader(j, tip)
 	for ; tip != nil && page.Earlier == ""; skip = 0 {
 		turns, before := r.turnsTo(tip)

@@ -44,6 +44,11 @@ func (q assistantRoutes) readAssistant() (*assistantBody, error) {
 	case jsonx.Convert(b.Config, &config) != nil || config.RecursionLimit < 0:
 		return nil, refusal.Invalid.Errorf("config has an object configurable, a list of tags, and a recursion_limit that is not negative")
 	}
+	if g := q.Registry.Graphs[b.GraphID]; g != nil {
+		if err := g.Admit(q.User); err != nil {
+			return nil, err
+		}
+	}
 	return &b, q.MaySet(b.Context, ownSettings(config.Configurable))
 }
 
@@ -82,11 +87,23 @@ func (q assistantRoutes) createAssistant() (any, error) {
 	case ifExists == "raise":
 		return nil, refusal.Conflict.Errorf("the assistant exists already; use another id, or if_exists: do_nothing")
 	}
-	return q.Registry.Assistant(q.Ctx, q.User.Owner, a.ID)
+	return q.assistant(a.ID)
+}
+
+// assistant returns one of the user's own, or that of a graph which they may run.
+func (q assistantRoutes) assistant(id string) (*registry.Assistant, error) {
+	a, err := q.Registry.Assistant(q.Ctx, q.User.Owner, id)
+	if err != nil {
+		return nil, err
+	}
+	if g := q.Registry.Graphs[a.GraphID]; g != nil && g.AssistantID() == a.ID {
+		return a, g.Admit(q.User)
+	}
+	return a, nil
 }
 
 func (q assistantRoutes) getAssistant() (any, error) {
-	return q.Registry.Assistant(q.Ctx, q.User.Owner, q.Path("assistant_id"))
+	return q.assistant(q.Path("assistant_id"))
 }
 
 func (q assistantRoutes) patchAssistant() (any, error) {
@@ -122,7 +139,7 @@ func (q assistantRoutes) findAssistants(b *assistantSearch) ([]object, error) {
 	if err := cmp.Or(q.Decode(b), b.check("created_at", "updated_at", "assistant_id", "graph_id", "name")); err != nil {
 		return nil, err
 	}
-	all, err := q.Registry.Assistants(q.Ctx, q.User.Owner)
+	all, err := q.Registry.Assistants(q.Ctx, q.User)
 	var found []object
 	for _, a := range all {
 		if cmp.Or(b.GraphID, a.GraphID) == a.GraphID && strings.Contains(strings.ToLower(a.Name), strings.ToLower(b.Name)) && runs.Contains(a.Metadata, b.Metadata) {
@@ -156,7 +173,7 @@ type versionSearch struct {
 
 func (q assistantRoutes) listVersions() (any, error) {
 	var b versionSearch
-	a, err := q.Registry.Assistant(q.Ctx, q.User.Owner, q.Path("assistant_id"))
+	a, err := q.assistant(q.Path("assistant_id"))
 	err = cmp.Or(err, q.Decode(&b), b.Check())
 	if err != nil {
 		return nil, err

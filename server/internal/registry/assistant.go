@@ -2,14 +2,13 @@ package registry
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/transcript"
+	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/store"
 )
@@ -79,13 +78,14 @@ func (r *Registry) Assistant(ctx context.Context, owner, id string) (*Assistant,
 	return findAssistant(database.Outside(ctx, r.DB), owner, id)
 }
 
-// Assistants returns the graphs' own, and then the owner's.
-func (r *Registry) Assistants(ctx context.Context, owner string) ([]*Assistant, error) {
+// Assistants returns those of the graphs that the user may run, and then the user's own.
+func (r *Registry) Assistants(ctx context.Context, user auth.Identity) ([]*Assistant, error) {
 	var list []*Assistant
-	for _, id := range slices.Sorted(maps.Keys(r.Graphs)) {
-		list = append(list, r.Graphs[id].assistant())
+	for _, g := range r.GraphsFor(user) {
+		list = append(list, g.assistant())
 	}
-	own, err := database.All(database.Outside(ctx, r.DB), database.Document[Assistant], `SELECT doc FROM assistants WHERE owner = $1 ORDER BY id`, owner)
+	own, err := database.All(database.Outside(ctx, r.DB), database.Document[Assistant],
+		`SELECT doc FROM assistants WHERE owner = $1 ORDER BY id`, user.Owner)
 	return append(list, own...), err
 }
 

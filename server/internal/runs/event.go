@@ -95,7 +95,10 @@ func storedEvents(events []*Event) []storedEvent {
 }
 
 func (s storedEvent) event(run string) Event {
-	s.RunID = run
+	s.RunID, s.Interrupts = run, Conceal(s.Interrupts)
+	if s.Outcome != nil {
+		s.Outcome.Interrupts = Conceal(s.Outcome.Interrupts)
+	}
 	if c := s.Chunk; c != nil {
 		delta := llm.Delta{Text: c.Text, Reasoning: c.Reasoning, ToolCall: c.Call, ToolIndex: c.CallIndex}
 		s.Event.Chunk = &llm.Chunk{Delta: delta, MessageID: c.ID, Agent: c.Agent, Aside: c.Aside, Replaces: c.Replaces}

@@ -188,7 +188,9 @@ func scanRun(r database.Row) (*Run, error) {
 	}
 	run.Status, run.Stop = Status(status), Strategy(stop)
 	run.Created, run.Updated = time.UnixMilli(created).UTC(), time.UnixMilli(updated).UTC()
-	return &run, errors.Join(jsonx.Unmarshal([]byte(outcome), &run.Outcome), jsonx.Unmarshal([]byte(doc), &run.Spec))
+	err := errors.Join(jsonx.Unmarshal([]byte(outcome), &run.Outcome), jsonx.Unmarshal([]byte(doc), &run.Spec))
+	run.Outcome.Interrupts = Conceal(run.Outcome.Interrupts)
+	return &run, err
 }
 
 func findRun(c database.Conn, key store.Key, id string) (*Run, error) {

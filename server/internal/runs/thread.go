@@ -271,9 +271,14 @@ func (s *Service) CopyThread(ctx context.Context, from store.Key, to string) err
 	return j.Save(ctx, s.Threads, store.Key{Owner: from.Owner, ID: to}, store.Version{})
 }
 
-// State returns a thread's state at a checkpoint, or the newest. Without the graph
-// it has only what the log says by itself.
+// State returns a thread's state at a checkpoint, or the newest, as its owner may
+// see it. Without the graph it has only what the log says by itself.
 func (s *Service) State(ctx context.Context, key store.Key, graph, checkpoint string) (*weft.Snapshot[weft.Map], error) {
+	state, err := s.wholeState(ctx, key, graph, checkpoint)
+	return ConcealIn(state), err
+}
+
+func (s *Service) wholeState(ctx context.Context, key store.Key, graph, checkpoint string) (*weft.Snapshot[weft.Map], error) {
 	if g := s.Graphs[graph]; g != nil {
 		state, err := g.App.Thread(s.Threads, key).StateAt(ctx, checkpoint)
 		if errors.Is(err, store.ErrNotFound) {

@@ -51,6 +51,12 @@ func (s *Service) vetFields(t *Thread, spec *Spec, stamp map[string]any) error {
 // that needs a role, and an ordinary user's message that would replace another.
 // It is called for a prompt refusal, and again when the run starts.
 func (s *Service) Vet(ctx context.Context, key store.Key, runID string, spec *Spec) (map[string]json.RawMessage, error) {
+	// A cron or a queued run may be older than its graph's roles.
+	if g := s.Graphs[spec.GraphID]; g != nil && spec.Approver == "" {
+		if err := g.Admit(spec.By); err != nil {
+			return nil, err
+		}
+	}
 	if spec.Command == nil {
 		return nil, s.vetMessages(ctx, key, spec)
 	}
@@ -180,25 +186,26 @@ func (s *Service) vetMessages(ctx context.Context, key store.Key, spec *Spec) er
 		if !g.IsConversation(field) || json.Unmarshal(raw, &sent) != nil {
 			continue
 		}
-		contents := map[string]string{}
+		byID := map[string]llm.Message{}
 		for _, m := range sent {
 			if m.ID != "" {
-				contents[m.ID] = m.Content
+				byID[m.ID] = m
 			}
 		}
-		if len(contents) > 0 && snapshot == nil {
+		if len(byID) > 0 && snapshot == nil {
 			var err error
 			snapshot, err = g.App.Thread(s.Threads, key).StateAt(ctx, spec.From)
 			if err != nil {
 				return err
 			}
 		}
-		if len(contents) == 0 {
+		if len(byID) == 0 {
 			continue
 		}
 		stored, _ := snapshot.Values[field].([]llm.Message)
 		for _, m := range stored {
-			if content, same := contents[m.ID]; same && (m.Role != llm.RoleUser || m.Content != content) {
+			again, taken := byID[m.ID]
+			if taken && (m.Role != llm.RoleUser || m.Content != again.Content || !slices.Equal(m.Images, again.Images)) {
 				return refusal.Forbidden.Errorf("the message id %.80q is taken, and replacing a message needs the role developer; "+
 					"to edit one of yours, run from the checkpoint before it", m.ID)
 			}

@@ -3,9 +3,7 @@ package ui
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -95,11 +93,13 @@ func (q *request) getSession() (any, error) {
 		}
 		return out, err
 	}
-	out.Owner, out.Roles, out.Default = user.Owner, append(out.Roles, user.Roles...), q.DefaultAgent()
+	out.Owner, out.Roles = user.Owner, append(out.Roles, user.Roles...)
 	out.Studio = q.For(user).MayInspect() == nil
-	for _, id := range slices.Sorted(maps.Keys(q.Registry.Graphs)) {
-		g := q.Registry.Graphs[id]
-		out.Agents = append(out.Agents, agentInfo{id, g.Description, g.IsChat()})
+	for _, g := range q.Registry.GraphsFor(user) {
+		out.Agents = append(out.Agents, agentInfo{g.ID, g.Description, g.IsChat()})
+		if g.ID == q.DefaultAgent() {
+			out.Default = g.ID
+		}
 	}
 	return out, nil
 }

@@ -194,36 +194,51 @@ func (p *Page) Texts(selector string) (texts []string) {
 	return texts
 }
 
-// Click clicks with the mouse on the first such element that is enabled and not covered.
-func (p *Page) Click(selector, text string) {
+// Point moves the mouse onto the first such element that is enabled and not
+// covered. Like a hand, it follows the element until it has arrived.
+func (p *Page) Point(selector, text string) {
 	p.t.Helper()
-	// A page that follows a run can grow between aiming and clicking. Such a click
-	// is kept from whatever it lands on, logged, and made again.
-	for range clickTries {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		p.until(matches(selector, text)+`.some((e) => {
 			e.scrollIntoView({block: "nearest", inline: "nearest"});
 			const box = e.getBoundingClientRect();
 			const at = [box.x + box.width / 2, box.y + box.height / 2];
-			if (e.disabled || !e.contains(document.elementFromPoint(...at))) return false;
-			window.aim?.done.abort();
-			const aim = window.aim = {at, done: new AbortController(), missed: () => !e.isConnected};
-			addEventListener("click", (event) => {
-				const hit = e.contains(event.target);
-				aim.missed = () => !hit;
-				if (!hit) { event.preventDefault(); event.stopImmediatePropagation(); }
-			}, {capture: true, once: true, signal: aim.done.signal});
-			return true;
+			window.aim = {e, at, arrived: () => e.contains(document.elementFromPoint(...at))};
+			return !e.disabled && aim.arrived();
 		})`, fmt.Sprintf("%s with %q to be clickable", selector, text))
 		var at [2]float64
 		p.Eval("aim.at", &at)
-		p.Do(chromedp.MouseClickXY(at[0], at[1]))
-		// This fails if the click has left the page, which shows that it hit.
-		if missed, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("(window.aim?.done.abort(), Boolean(window.aim?.missed()))")); !missed {
+		p.Send("Input.dispatchMouseEvent", Params{"type": "mouseMoved", "x": at[0], "y": at[1]})
+		var arrived bool
+		p.Eval("aim.arrived()", &arrived)
+		if arrived {
 			return
 		}
-		p.t.Logf("a click missed %s with %q", selector, text)
 	}
 	p.t.Fatalf("%s with %q keeps moving", selector, text)
+}
+
+// ClickThere clicks once where Point has left the mouse. The test fails if the
+// element has moved or been replaced since.
+func (p *Page) ClickThere() {
+	p.t.Helper()
+	var at [2]float64
+	p.Eval(`(aim.missed = true, addEventListener("click", (event) => {
+		aim.missed = !aim.e.contains(event.target);
+	}, {capture: true, once: true}), aim.at)`, &at)
+	p.Do(chromedp.MouseClickXY(at[0], at[1]))
+	// This fails if the click has left the page, which shows that it hit.
+	missed, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string](`window.aim?.missed ? aim.e.outerHTML.slice(0, 300) : ""`))
+	if missed != "" {
+		p.t.Fatalf("a click missed what was under the pointer: %s", missed)
+	}
+}
+
+// Click is Point and then ClickThere.
+func (p *Page) Click(selector, text string) {
+	p.t.Helper()
+	p.Point(selector, text)
+	p.ClickThere()
 }
 
 // Fill replaces the text of a field.

@@ -38,8 +38,6 @@ const (
 	cookie = "test_token"
 	// patience bounds each wait.
 	patience = 60 * time.Second
-	// clickTries is how often an element is aimed at.
-	clickTries = 5
 )
 
 // Site is a server and a browser, which last until the test ends.

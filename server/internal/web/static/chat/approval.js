@@ -74,6 +74,7 @@ export function interruptCard(request, answer, ...notes) {
   const { name, args } = action;
   const description = String(action.description ?? "").replace(STOCK_WORDS, "");
   const review = request.stage === "review";
+  const concealed = review && args?.result === undefined; // from its owner, as a role reviews it
   const plan = request.stage === "plan" && Array.isArray(args?.subtasks);
   const allowed = request.review_configs?.[0]?.allowed_decisions ?? ["approve", "edit", "reject"];
   const decide = async (/** @type {object} */ decision) => answer?.({ decisions: [decision] });
@@ -110,7 +111,7 @@ export function interruptCard(request, answer, ...notes) {
 
   return card(plan ? t("reviewPlan") : t(review ? "review" : "confirm", { name }),
     description && h("p", { class: "plain muted" }, description),
-    plan ? planList(args.subtasks) : field(t(review ? "result" : "args"), show(review ? args?.result : args)),
+    plan ? planList(args.subtasks) : !concealed && field(t(review ? "result" : "args"), show(review ? args?.result : args)),
     Date.parse(request.expires_at) > 0 && h("p", { class: "muted small" }, t("expires", { time: formatTime(request.expires_at) })),
     ...notes,
     answer && controls);

@@ -3,6 +3,7 @@
 import { ApiError, events, get, path, post } from "../lib/api.js";
 import { arrange, fill, h, keyedList } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { steady } from "../lib/pointer.js";
 import { messageOf, notice, report } from "../lib/widgets.js";
 import { interruptCard } from "./approval.js";
 import { composer } from "./composer.js";
@@ -158,6 +159,7 @@ export class Conversation {
     // Nothing changes until the page has come. Else the end of a turn could be
     // drawn before the turn, and its buttons would then move under the pointer.
     const page = follows && (isNew || !this.#page.newest) ? await this.#fetch("").catch(report) : undefined;
+    await steady(".transcript");
     this.#live = view;
     if (page && isNew && this.#asked) this.#asked.text = undefined;
     const changed = page ? this.#take(page) : [];

@@ -5,6 +5,7 @@ import { fill, h, keyedList, loadStyle } from "../lib/dom.js";
 import { formatTime } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { parse, pretty } from "../lib/json.js";
+import { steady } from "../lib/pointer.js";
 import { href } from "../lib/router.js";
 import { report } from "../lib/widgets.js";
 import { interruptCard } from "./approval.js";
@@ -39,6 +40,7 @@ export async function mount(element, { path: parts, signal }) {
     const response = await request("GET", path`approvals?status=${status}&limit=${limit}`, { signal });
     /** @type {{approval_id: string}[]} */
     const found = parse(await response.text());
+    await steady(".inbox");
     draw(found.map((approval) => [approval.approval_id, () => cardOf(approval)]));
     empty.hidden = found.length > 0;
     more.hidden = !response.headers.has("X-Pagination-Next");

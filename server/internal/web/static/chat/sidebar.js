@@ -3,6 +3,7 @@
 import { call, path, request } from "../lib/api.js";
 import { h, keyedList } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
+import { steady } from "../lib/pointer.js";
 import { href } from "../lib/router.js";
 import { ask, iconButton, report } from "../lib/widgets.js";
 import { showFacts } from "./facts.js";
@@ -40,9 +41,12 @@ export function sidebar(signal, onRename) {
     loading = new AbortController();
     try {
       const url = path`ui/threads?search=${search.value}&offset=${offset}&limit=${limit}`;
-      const response = await request("GET", url, { signal: AbortSignal.any([signal, loading.signal]) });
+      const wanted = AbortSignal.any([signal, loading.signal]);
+      const response = await request("GET", url, { signal: wanted });
       /** @type {Thread[]} */
       const page = await response.json();
+      await steady(".threads");
+      if (wanted.aborted) return;
       threads = [...new Map([...threads.slice(0, offset), ...page].map((thread) => [thread.id, thread])).values()];
       more.hidden = !response.headers.has("X-Pagination-Next");
       const none = t(search.value ? "noMatch" : "noThreads");

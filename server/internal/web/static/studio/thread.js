@@ -1,10 +1,13 @@
 // The thread that Studio has open: what is known of it, and what can be done to it.
 
 import { events, get, path, post } from "../lib/api.js";
+import { steady } from "../lib/pointer.js";
 import { report } from "../lib/widgets.js";
 import { Lights } from "./lights.js";
 
 const PAGE = 25;
+/** The parts of the page that show a thread. */
+const PARTS = ".panes, .about-thread";
 
 /**
  * @typedef {{count: number, last: unknown[]}} Items
@@ -101,6 +104,7 @@ export class Thread extends EventTarget {
     const read = async () => {
       this.#queued = false;
       const page = await get(`${this.url}/timeline?limit=${PAGE}`, this.signal);
+      await steady(PARTS);
       const last = this.checkpoints.findIndex((c) => c.checkpoint_id === page.checkpoints.at(-1)?.checkpoint_id);
       const older = page.more && last >= 0 ? this.checkpoints.slice(last + 1) : [];
       if (!older.length) this.more = page.more;
@@ -176,6 +180,8 @@ export class Thread extends EventTarget {
     try {
       let message = "";
       for await (const { event, data } of events(this.url + path`/runs/${runID}/activity`, { signal, onConnection })) {
+        await steady(PARTS);
+        if (signal.aborted) return;
         if (event === "began") lights.began(data);
         if (event === "ended") lights.ended(data);
         if (event === "saved" && live) this.#refresh().catch(() => {}); // the read at the run's end reports
@@ -189,6 +195,7 @@ export class Thread extends EventTarget {
     } catch (error) {
       report(error);
     }
+    await steady(PARTS);
     if (signal.aborted) return;
     this.running = false;
     lights.rest();

@@ -4,6 +4,7 @@ import { post } from "../lib/api.js";
 import { fill, h, keepFocus } from "../lib/dom.js";
 import { language } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
+import { steady } from "../lib/pointer.js";
 import { href } from "../lib/router.js";
 import { report } from "../lib/widgets.js";
 import { t } from "./texts.js";
@@ -40,6 +41,7 @@ export function threadList(agent, signal) {
     try {
       const query = { metadata: { graph_id: agent }, sort_by: "updated_at", offset, limit: PAGE + 1, select: ["thread_id", "status", "updated_at", "metadata"] };
       const page = await post("threads/search", query, signal);
+      await steady(".thread-list");
       if (turn !== latest) return;
       threads = [...new Map([...threads.slice(0, offset), ...page.slice(0, PAGE)].map((thread) => [thread.thread_id, thread])).values()];
       more.hidden = page.length <= PAGE;

@@ -4,6 +4,7 @@ import { get, path } from "../lib/api.js";
 import { fill, h, keepFocus } from "../lib/dom.js";
 import { formatTime } from "../lib/i18n.js";
 import { pretty } from "../lib/json.js";
+import { steady } from "../lib/pointer.js";
 import { copyButton, messageOf, notice } from "../lib/widgets.js";
 import { duration, spending } from "./figures.js";
 import { t } from "./texts.js";
@@ -127,6 +128,7 @@ export function traceView({ thread, place, link }) {
       trace = undefined;
       fill(element, notice("danger", messageOf(error)));
     }
+    await steady(".inspector-body");
     loading = false;
     if (!thread.signal.aborted) await update(); // the thread may have moved on meanwhile
   };
