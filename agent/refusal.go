@@ -62,10 +62,10 @@ func refused(err error) bool {
 	if _, acted := errors.AsType[afterEffects](err); acted || !ok {
 		return false
 	}
-	switch failure.Kind {
-	case llm.ErrRefusal, llm.ErrContextOverflow:
+	switch {
+	case errors.Is(failure, llm.ErrRefusal), errors.Is(failure, llm.ErrContextOverflow):
 		return true
-	case llm.ErrRequest, llm.ErrFormat:
+	case errors.Is(failure, llm.ErrRequest), errors.Is(failure, llm.ErrFormat):
 		return !failure.Final || failure.Status != 0
 	}
 	// Filters answer 403 too. A bad key does so to every trial.

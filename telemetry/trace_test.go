@@ -234,7 +234,8 @@ invoke_agent a !request
   tools
     execute_tool weather !tool_error
   model !request
-    chat model !request`)
+    chat model !request
+    chat model !request`) // The second tries whether a harmless request is refused too.
 		equal(t, "the errors' text was sent", bytes.Contains(r.raw, []byte("private")), content)
 		if got := attr(r.named("chat model")[1].Events[0].Attributes, "exception.message"); !strings.Contains(got, "the request was refused (HTTP 400)") {
 			t.Errorf("the exception says %q", got)
