@@ -12,12 +12,7 @@ import (
 	"github.com/weft/weft/store"
 )
 
-const (
-	secretPrefix = "whsec_"
-	// serverOwner keeps the server's own document among the assistants. With its
-	// control character it is no valid owner, so no request or command names it.
-	serverOwner = "\tserver"
-)
+const secretPrefix = "whsec_"
 
 // WebhookSecret returns the secret that signs the webhooks of servers on this
 // store that have no [Config.WebhookSecret]. It is made when it is first needed.
@@ -27,8 +22,7 @@ func WebhookSecret(ctx context.Context, s store.Store) (secret string, err error
 		return "", errNoDatabase
 	}
 	find := func(c database.Conn) (string, error) {
-		const query = `SELECT doc FROM assistants WHERE owner = $1 AND id = 'webhook_secret'`
-		found, err := database.All(c, database.Column[string], query, serverOwner)
+		found, err := database.All(c, database.Column[string], `SELECT value FROM secrets WHERE name = 'webhook'`)
 		return refusal.Only("secret", found, err)
 	}
 	secret, err = find(database.Outside(ctx, db))
@@ -38,8 +32,8 @@ func WebhookSecret(ctx context.Context, s store.Store) (secret string, err error
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // It never fails.
 	err = db.Write(ctx, func(tx database.Tx) error {
-		_, err := tx.Exec(`INSERT INTO assistants (owner, id, doc) VALUES ($1, 'webhook_secret', $2) ON CONFLICT DO NOTHING`,
-			serverOwner, secretPrefix+base64.StdEncoding.EncodeToString(key))
+		_, err := tx.Exec(`INSERT INTO secrets (name, value) VALUES ('webhook', $1) ON CONFLICT DO NOTHING`,
+			secretPrefix+base64.StdEncoding.EncodeToString(key))
 		return err
 	})
 	if err != nil {

@@ -34,6 +34,7 @@ var tables = []table{
 	{"assistants", "owner, id, doc"},
 	{"assistant_versions", "owner, id, version, doc"},
 	{"crons", "owner, id, thread, due, doc"},
+	{"secrets", "name, value"},
 }
 
 // An INSERT takes this many rows, or fewer if they pass this size.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/server/internal/conversation"
+	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/server/internal/runs"
 )
@@ -43,7 +44,11 @@ func (q *request) followChat() (any, error) {
 	return out.End(q.Runs.OnNews(q.Ctx, t.Key, out, func() (bool, error) {
 		time.Sleep(time.Until(next))
 		began := time.Now()
-		page, run, err := live.Now(q.Ctx)
+		var run *runs.Run
+		page, err := httpx.InTurn(q.Request, func() (page conversation.Page, err error) {
+			page, run, err = live.Now(q.Ctx)
+			return page, err
+		})
 		if refusal.IsMissing(err) {
 			return true, out.Event("deleted", 0, true)
 		}

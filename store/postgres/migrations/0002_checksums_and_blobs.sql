@@ -78,3 +78,9 @@ CREATE TABLE holds (
     cost          double precision NOT NULL,
     PRIMARY KEY (owner, id)
 );
+
+-- What the servers make for themselves and share, such as the key that signs webhooks.
+CREATE TABLE secrets (
+    name  text COLLATE "C" PRIMARY KEY,
+    value text COLLATE "C" NOT NULL
+);

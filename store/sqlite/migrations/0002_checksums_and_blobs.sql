@@ -37,3 +37,9 @@ CREATE TABLE holds (
     cost          REAL NOT NULL,
     PRIMARY KEY (owner, id)
 ) STRICT, WITHOUT ROWID;
+
+-- What the servers make for themselves and share, such as the key that signs webhooks.
+CREATE TABLE secrets (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
