@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -295,4 +296,16 @@ func TestControlSequencesNeverReachStandardError(t *testing.T) {
 	))
 	m.weft("run", "--thread", "t", "hi").exits(1, `\x1b[2J`).prints("Looking.\n")
 	m.weft("resume", "t").exits(0).prints("red is \x1b[31m\n") // a pipe gets the answer as it is
+}
+
+func TestABudgetThatIsTooSmallNamesTheLeastThatWouldDo(t *testing.T) {
+	m := newMachine(t, parrot())
+	refused := m.weft("run", "--thread", "t", "--max-tokens", "100", "hello")
+	least := regexp.MustCompile(`needs (\d+) tokens at least`).FindStringSubmatch(refused.stdout)
+	if least == nil {
+		refused.failf("want the least budget")
+	}
+	m.wantCalls(0, 0)
+	m.weft("run", "--thread", "u", "--max-tokens", least[1], "hello")
+	m.wantCalls(1, 0)
 }

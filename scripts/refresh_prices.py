@@ -57,6 +57,7 @@ PRICE_FROM_LITELLM = {"vertex:gemini-2.5-pro"}
 # LiteLLM gives these 8,192, far less than MiniMax does.
 WRONG_LIMIT = re.compile(r"^minimax:minimax-m2")
 # Providers that resell a model under its maker's name, with its maker's limit.
+MODES = ("chat", "responses", "embedding")
 RESOLD = {
     "openrouter:openai/": "openai:",
     "openrouter:anthropic/": "anthropic:",
@@ -173,7 +174,7 @@ def gather(genai: list[Any], litellm: dict[str, Record], today: dt.date) -> dict
                 prices.setdefault(f"{provider}:{name.lower()}", genai_lines(model, today))
         for key, record in litellm.items():
             source = record.get("litellm_provider", "")
-            if record.get("mode") in ("chat", "responses", "embedding") and re.fullmatch(litellm_names, source):
+            if record.get("mode") in MODES and re.fullmatch(litellm_names, source):
                 name = re.sub(f"^({source}|vertex_ai)/", "", key).lower()
                 records[f"{provider}:{name}"] = record
     models = {}

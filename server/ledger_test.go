@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +16,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/llm"
+	"github.com/weft/weft/llm/openai"
 	"github.com/weft/weft/store"
 )
 
@@ -166,4 +170,25 @@ func TestANodeThatIgnoresItsContextIsFenced(t *testing.T) {
 		t.Errorf("the fenced run took the thread from %v to %v", before, after)
 	}
 	alice.chat("t", "next").has("answer", "re: next")
+}
+
+func TestEmbeddingsForTheStoreRoutesCountTowardsTheDay(t *testing.T) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"data": [{"embedding": [1]}], "usage": {"total_tokens": 50}}`)
+	}))
+	t.Cleanup(provider.Close)
+	s := newSite(t, func(c *Config) {
+		c.Store = store.WithEmbedder(c.Store, must(openai.NewEmbedder("e", &llm.ModelOptions{BaseURL: provider.URL})))
+		c.Limits.DailyTokens = 100
+	})
+	alice := s.as("alice")
+	put := func(text string) answer {
+		return alice.do("PUT /store/items", `{"namespace": ["n"], "key": "k", "value": {"text": "`+text+`"}}`)
+	}
+	put(strings.Repeat("long ", 200)).is(429, "too little")
+	put("short").is(204)
+	alice.post("/store/items/search", `{"query": "brief"}`).is(200, "short")
+	alice.get("/usage").has("0.agent", "store", "0.input_tokens", "100")
+	put("more").is(429, "100 tokens")
+	alice.post("/store/items/search", `{}`).is(200, "short")
 }

@@ -127,7 +127,7 @@ func (c *Client) Rename(ctx context.Context, thread, title string) (*runs.Thread
 }
 
 // Items returns the long-term store. Its methods take the owner.
-func (c *Client) Items() store.ItemStore { return c.Runs.Threads }
+func (c *Client) Items() store.ItemStore { return c.Runs.Items() }
 
 // Usage returns the user's daily totals.
 func (c *Client) Usage(ctx context.Context, q store.UsageQuery) ([]store.Charge, error) {
