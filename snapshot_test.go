@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/expect"
+	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 )
 
@@ -110,4 +111,35 @@ func TestAThreadReadsTheSameFromItsSnapshotAsFromItsStart(t *testing.T) {
 			}
 		}
 	}
+}
+
+// rotten is a store in which a log cannot be read from its start.
+type rotten struct{ store.Store }
+
+type rot struct{}
+
+func (rot) Error() string       { return "row 0 fails its checksum" }
+func (rot) SoundRows() [][]byte { return nil }
+
+func (r rotten) Read(ctx context.Context, key store.Key, since store.Version) (store.Thread, [][]byte, error) {
+	if since.Rows == 0 {
+		return store.Thread{}, nil, rot{}
+	}
+	return r.Store.Read(ctx, key, since)
+}
+
+func TestDamageBeforeASnapshotCostsOnlyHistory(t *testing.T) {
+	db, paid := store.NewMemory(), 0
+	for i := range 30 {
+		expect.Must(ledgerApp(&paid).Thread(db, key).Invoke(t.Context(), weft.Update(ledgerDraft.Set(fmt.Sprint(i))), nil))
+	}
+	expect.Must(ledgerApp(&paid).Thread(db, key).Invoke(t.Context(), weft.Update(ledgerDraft.Set("?")), nil))
+	left := expect.Must(journal.Salvaged(t.Context(), rotten{db}, key))
+	expect.Equal(t, left.OnlyHistory, true)
+	expect.Must(0, left.Save(t.Context(), db, key, left.Thread.Version))
+
+	expect.Must(journal.Read(t.Context(), db, key))
+	result := expect.Must(ledgerApp(&paid).Thread(db, key).Invoke(t.Context(), weft.Resume(true), nil))
+	expect.Equal(t, len(result.Values().Orders), 31)
+	expect.Equal(t, paid, 31)
 }

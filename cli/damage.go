@@ -14,30 +14,43 @@ import (
 )
 
 func (p *program) repairCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "repair ID", Short: "Cut a damaged thread back to its last sound checkpoint", Args: arguments("ID"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			db, thread, err := p.existingThread(ctx, args[0])
-			if err == nil {
-				err = requireNoRun(ctx, db, thread.Key)
-			}
-			if err != nil {
-				return err
-			}
-			j, lost, err := journal.Repair(ctx, db, thread.Key)
-			switch {
-			case err != nil:
-				return err
-			case lost == 0:
-				p.notef("The thread is sound, and has not been changed.")
-			default:
-				p.notef("Cut off %d of %d rows. The thread now ends at step %d; see it with: %s",
-					lost, thread.Version.Rows, j.Root.Head.Step, p.hint("threads show", args[0]))
-			}
-			return nil
-		},
+	var yes bool
+	cmd := &cobra.Command{
+		Use: "repair ID", Short: "Drop what cannot be read of a damaged thread", Args: arguments("ID"),
+		RunE: func(cmd *cobra.Command, args []string) error { return p.repair(cmd.Context(), args[0], yes) },
 	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "drop later steps too, if the damage takes that")
+	return cmd
+}
+
+func (p *program) repair(ctx context.Context, id string, yes bool) error {
+	db, thread, err := p.existingThread(ctx, id)
+	if err == nil {
+		err = requireNoRun(ctx, db, thread.Key)
+	}
+	if err != nil {
+		return err
+	}
+	left, err := journal.Salvaged(ctx, db, thread.Key)
+	if err != nil {
+		return err
+	}
+	if left.Lost == 0 {
+		p.notef("The thread is sound, and has not been changed.")
+		return nil
+	}
+	loss := "its early history, and keeps its state whole"
+	if !left.OnlyHistory {
+		loss = fmt.Sprintf("its last %d of %d rows, and ends at step %d", left.Lost, thread.Version.Rows, left.Root.Head.Step)
+		if !yes {
+			return fmt.Errorf("if it is repaired, the thread loses %s; a backup may hold more; to go on, give --yes", loss)
+		}
+	}
+	if err := left.Save(ctx, db, thread.Key, thread.Version); err != nil {
+		return err
+	}
+	p.notef("Repaired. The thread loses %s.", loss)
+	return nil
 }
 
 // findDamage reads the threads of all users, and returns an error that names those

@@ -35,7 +35,8 @@ func TestDamageIsFoundAndStopsOneThreadUntilItIsRepaired(t *testing.T) {
 			m.weft("backup", filepath.Join(t.TempDir(), "copy.db")).exits(1, "backed up", `"hurt"`)
 
 			m.weft("threads", "repair", "sound").exits(0, "is sound")
-			m.weft("threads", "repair", "hurt").exits(0, "Cut off 1 of")
+			m.weft("threads", "repair", "hurt").exits(1, "its last 1 of", "--yes")
+			m.weft("threads", "repair", "hurt", "--yes").exits(0, "its last 1 of")
 			m.weft("run", "--thread", "hurt", "third").exits(0)
 			m.weft("threads", "show", "hurt").exits(0).shows("first", "second", "third")
 			m.weft("backup", filepath.Join(t.TempDir(), "copy.db")).exits(0)

@@ -123,7 +123,7 @@ func (r Reader) atSnapshot(ctx context.Context, key store.Key) *Journal {
 		return j // The read of the whole log will say what is wrong.
 	}
 	last := store.Version{Incarnation: thread.Version.Incarnation, Rows: thread.Version.Rows - 1}
-	thread, rows, err := r.Store.Read(ctx, key, last)
+	thread, rows, err := r.Read(ctx, key, last)
 	if err != nil || len(rows) == 0 {
 		return j
 	}
@@ -135,7 +135,7 @@ func (r Reader) atSnapshot(ctx context.Context, key store.Key) *Journal {
 
 // catchUp reads the rows that j, which it takes over, does not have yet.
 func (r Reader) catchUp(ctx context.Context, key store.Key, j *Journal) (*Journal, error) {
-	thread, rows, err := r.Store.Read(ctx, key, j.Thread.Version)
+	thread, rows, err := r.Read(ctx, key, j.Thread.Version)
 	if errors.Is(err, store.ErrNotFound) {
 		j = New()
 		j.Thread.Key = key
