@@ -49,8 +49,7 @@ func TestThePromptNamesTheTimeZone(t *testing.T) {
 	expect.Equal(t, strings.Contains(m.lastAsked(), before) || strings.Contains(m.lastAsked(), today()), true)
 }
 
-func TestThinkingThatWasShownIsTakenBack(t *testing.T) {
+func TestThinkingWithOnlyAClosingTagStaysOutOfAPipe(t *testing.T) {
 	m := newMachine(t, llmtest.Script(llmtest.Say("Maybe 5. No.\n</think>\n\nfour")))
-	out := m.weft("run", "2+2?").exits(0, "That was the model's thinking")
-	expect.Equal(t, strings.Count(out.stdout, "four"), 1)
+	m.weft("run", "2+2?").exits(0).prints("four\n")
 }

@@ -117,14 +117,15 @@ func (c *conversation) run(ctx context.Context, input *weft.Command, from string
 	}
 	ctx = agent.WithMiddleware(ctx, middleware...)
 	defer c.signals.outliveReaders()()
-	show := &display{program: c.program, out: out, quiet: c.flags.quiet}
+	_, onScreen := terminal(c.stdout)
+	show := &display{program: c.program, out: out, quiet: c.flags.quiet, holds: !onScreen}
 	result, err := c.invoke(ctx, thread, input, &weft.RunOptions{
 		RecursionLimit: cmp.Or(c.options.RecursionLimit, c.agent.RecursionLimit),
 		Budget:         c.options.budget(), Context: c.cfg.Context, From: from,
 		Metadata: map[string]any{keyAgent: c.agent.Name, keyOptions: c.options},
 		Events:   weft.EventMessage | weft.EventRecord | weft.EventUpdate | weft.EventCustom, Observe: show.event,
 	})
-	show.endReplies(func(*reply) bool { return true })
+	show.close()
 	if err != nil {
 		return nil, c.explain(ctx, err)
 	}
@@ -180,6 +181,8 @@ func (c *conversation) explain(ctx context.Context, err error) error {
 		e.advice, e.resumable = "To allow more steps, give a higher --recursion-limit.", true
 	case errors.Is(err, weft.ErrBudget):
 		e.advice, e.resumable = "To go on, give a higher --max-calls, --max-tokens, --max-cost or --max-time.", true
+	case errors.Is(err, llm.ErrRefusal), errors.Is(err, llm.ErrContextOverflow), errors.Is(err, llm.ErrRequest):
+		e.advice, e.resumable = "If the message itself was refused, send another: the thread goes on without it.", true
 	default:
 		e.resumable = true
 	}

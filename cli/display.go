@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 	"unicode"
 
 	"github.com/weft/weft"
@@ -49,7 +51,16 @@ type display struct {
 	// gap is the white space that out has shown since its last other text.
 	gap     string
 	written bool
+
+	// holds keeps a reply from a pipe, which cannot take thinking back, until the reply
+	// is whole or pause has fired. mu is for that timer.
+	holds bool
+	pause *time.Timer
+	mu    sync.Mutex
 }
+
+// pipePause is the silence after which a pipe gets what there is of a reply.
+const pipePause = time.Second
 
 // reply is a model's message on its way.
 type reply struct {
@@ -62,6 +73,8 @@ type reply struct {
 }
 
 func (d *display) event(e weft.Event[weft.Map]) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	switch e.Kind {
 	case weft.EventMessage:
 		if chunk, ok := e.Data.(llm.Chunk); ok {
@@ -89,8 +102,7 @@ func (d *display) progressf(format string, args ...any) {
 
 func (d *display) chunk(task string, c llm.Chunk) {
 	if c.Replaces != "" {
-		d.endReplies(func(r *reply) bool { return r.id == c.Replaces })
-		d.progressf("That was the model's thinking. Its reply follows.")
+		d.takeBack(c.Replaces)
 	}
 	i := slices.IndexFunc(d.replies, func(r *reply) bool { return r.id == c.MessageID })
 	if i < 0 {
@@ -103,11 +115,42 @@ func (d *display) chunk(task string, c llm.Chunk) {
 		d.progressf("%s is thinking…", r.agent)
 	}
 	r.text.WriteString(c.Text)
-	if !r.aside {
-		d.stream()
-	} else if strings.Contains(c.Text, "\n") {
+	switch {
+	case r.aside && strings.Contains(c.Text, "\n"):
 		d.noteLines(r, strings.LastIndexByte(r.text.String(), '\n')+1)
+	case r.aside:
+	case !d.holds:
+		d.stream()
+	case d.pause == nil:
+		d.pause = time.AfterFunc(pipePause, func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.stream()
+		})
+	default:
+		d.pause.Reset(pipePause)
 	}
+}
+
+// takeBack ends a reply that has turned out to be thinking.
+func (d *display) takeBack(id string) {
+	i := slices.IndexFunc(d.replies, func(r *reply) bool { return r.id == id })
+	if i >= 0 && d.replies[i].shown == 0 {
+		d.replies = slices.Delete(d.replies, i, i+1)
+		return
+	}
+	d.endReplies(func(r *reply) bool { return r.id == id })
+	d.progressf("That was the model's thinking. Its reply follows.")
+}
+
+// close shows the rest of every reply. After it the timer has nothing to show.
+func (d *display) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.pause != nil {
+		d.pause.Stop()
+	}
+	d.endReplies(func(*reply) bool { return true })
 }
 
 // noteLines shows a nested agent's reply up to the byte end. It goes by whole
