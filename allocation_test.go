@@ -32,7 +32,8 @@ func TestAStepWithoutAStoreAllocatesLittle(t *testing.T) {
 
 func TestAStepSavedInMemoryAllocatesLittle(t *testing.T) {
 	app := loopApp(t)
-	allocates(t, loopSteps, 42, 3500, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
+	// The race detector adds a fifth, as it empties the pools of encoding/json.
+	allocates(t, loopSteps, 52, 4400, func() { run(t, app.Thread(store.NewMemory(), key), weft.Update(), nil) })
 }
 
 func TestASentTaskAllocatesLittle(t *testing.T) {

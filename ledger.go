@@ -48,8 +48,11 @@ func (f *frame) reserveIn(ctx context.Context, ledger engine.Ledger, plan holdPl
 			}
 			left = left.within(day)
 			hold, err = plan(left)
-			heldElsewhere = errors.Is(err, ErrBudget) && left.Contended
-			return hold, err
+			if !errors.Is(err, ErrBudget) {
+				return hold, err
+			}
+			heldElsewhere = left.Contended
+			return hold, day.Refusal
 		})
 		return hold, err
 	})

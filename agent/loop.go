@@ -48,7 +48,7 @@ func (l *loop) think(ctx context.Context, transcript []llm.Message) (*weft.Comma
 	resp, err := l.modelHandler(ctx)(ctx, call)
 	if limit, ok := limitOf(err); ok {
 		if justResumed(transcript) {
-			return nil, errNoRoom(limit)
+			return nil, errNoRoom(limit, err)
 		}
 		resp = &llm.Response{Limit: limit}
 		if cut, ok := errors.AsType[*cutShort](err); ok {

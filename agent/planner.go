@@ -185,7 +185,7 @@ func (p planner) plan(ctx context.Context, s PlannerState) (*weft.Command, error
 	})
 	if limit, ok := limitOf(err); ok {
 		if justResumed(s.Messages) {
-			return nil, errNoRoom(limit)
+			return nil, errNoRoom(limit, err)
 		}
 		l := lang.Of(ctx, s.Task)
 		answer := limited(l, llm.Assistant(l.Pick("No plan was made.", "未能制定计划。")+needed(l, err)), limit)

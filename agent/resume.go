@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/engine"
+	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
 )
 
@@ -62,8 +63,9 @@ func sinceResumed(turn []llm.Message) []llm.Message {
 }
 
 // errNoRoom is for a resume that could only give the same reply again.
-func errNoRoom(limit llm.Limit) error {
-	return fmt.Errorf("agent: %w: the limit on %s still leaves no room to go on; raise it, or send a new message", weft.ErrBudget, limit)
+func errNoRoom(limit llm.Limit, cause error) error {
+	return fmt.Errorf("agent: %w: the limit on %s still leaves no room to go on; raise it, or send a new message.%s",
+		weft.ErrBudget, limit, needed(lang.English, cause))
 }
 
 // headway is how far the tool loop that is a node's worker has got.

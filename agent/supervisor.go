@@ -139,7 +139,7 @@ func (t team) supervise(ctx context.Context, s SupervisorState) (*weft.Command, 
 	}
 	// Work that came back just as it had before shows a circle.
 	if goesInCircles(s.Assignments) {
-		return t.finish(ctx, s, llm.LimitRepeat)
+		return t.finish(ctx, s, llm.LimitRepeat, nil)
 	}
 	var route Route
 	noted, err := briefed(ctx, t.Model, s.Messages, t.ContextTokens, func(ctx context.Context, shown []llm.Message, _ int) (err error) {
@@ -173,7 +173,7 @@ func (t team) route(ctx context.Context, s SupervisorState) (Route, error) {
 // follow goes where the router has said, or ends the turn if a limit forbids that.
 func (t team) follow(ctx context.Context, s SupervisorState, route Route, err error) (*weft.Command, error) {
 	if limit, ok := limitOf(err); ok {
-		return t.finish(ctx, s, limit)
+		return t.finish(ctx, s, limit, err)
 	}
 	if err != nil {
 		return nil, err
@@ -196,20 +196,21 @@ func (t team) follow(ctx context.Context, s SupervisorState, route Route, err er
 	if limit == "" {
 		s.Route = route
 	}
-	return t.finish(ctx, s, limit)
+	return t.finish(ctx, s, limit, nil)
 }
 
 func sameWords(a, b string) bool {
 	return slices.EqualFunc(strings.Fields(a), strings.Fields(b), strings.EqualFold)
 }
 
-// finish ends the turn with the best answer that there is.
-func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*weft.Command, error) {
+// finish ends the turn with the best answer that there is. cause is the error, if
+// any, that told of the limit.
+func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit, cause error) (*weft.Command, error) {
 	l, next := languageOf(ctx, s.Messages), weft.End
 	// Only the team's own gates can be raised, and a circle stays one.
 	if limit != "" && limit != llm.LimitRepeat {
 		if justResumed(s.Messages) && s.Route.Next == Finish {
-			return nil, errNoRoom(limit)
+			return nil, errNoRoom(limit, cause)
 		}
 		next = nodeResume
 	}
@@ -236,7 +237,7 @@ func (t team) finish(ctx context.Context, s SupervisorState, limit llm.Limit) (*
 			return nil, err
 		}
 	}
-	answer.Name, answer.Content = t.Name, cmp.Or(answer.Content, bestSoFar(l, nil))
+	answer.Name, answer.Content = t.Name, cmp.Or(answer.Content, bestSoFar(l, nil)+needed(l, cause))
 	listAddresses(&answer, s.addresses())
 	answer = tellOmissions(l, withRequest(s.Messages, noted), answer)
 	if limit != "" {

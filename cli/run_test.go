@@ -305,6 +305,10 @@ func TestABudgetThatIsTooSmallNamesTheLeastThatWouldDo(t *testing.T) {
 	if least == nil {
 		refused.failf("want the least budget")
 	}
+	m.weft("resume", "t").exits(1, "tokens at least")
+	if team := m.weft("run", "--agent", "team", "--max-tokens", "100", "hello"); !strings.Contains(team.stdout, "tokens at least") {
+		team.failf("want the least budget")
+	}
 	m.wantCalls(0, 0)
 	m.weft("run", "--thread", "u", "--max-tokens", least[1], "hello")
 	m.wantCalls(1, 0)

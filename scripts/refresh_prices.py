@@ -47,6 +47,7 @@ PROVIDERS: dict[str, tuple[str, str]] = {
     "vertex": ("google", "vertex_ai.*"),
 }
 
+MODES = ("chat", "responses", "embedding")
 # Models that neither chat nor embed, and names that are none at the provider.
 LEFT_OUT = re.compile(
     r"tts|whisper|image|audio|realtime|transcribe|live|voice|ocr|moderation|orpheus|banana"
@@ -57,7 +58,6 @@ PRICE_FROM_LITELLM = {"vertex:gemini-2.5-pro"}
 # LiteLLM gives these 8,192, far less than MiniMax does.
 WRONG_LIMIT = re.compile(r"^minimax:minimax-m2")
 # Providers that resell a model under its maker's name, with its maker's limit.
-MODES = ("chat", "responses", "embedding")
 RESOLD = {
     "openrouter:openai/": "openai:",
     "openrouter:anthropic/": "anthropic:",

@@ -192,3 +192,29 @@ func TestEmbeddingsForTheStoreRoutesCountTowardsTheDay(t *testing.T) {
 	put("more").is(429, "100 tokens")
 	alice.post("/store/items/search", `{}`).is(200, "short")
 }
+
+func TestACallThatDoesNotFitTheDayIsRefusedAsTheDays(t *testing.T) {
+	s, _ := billedSite(t, new(biller), nil, Limits{DailyTokens: 500})
+	s.as("alice").chat("t", strings.Repeat("word ", 500)).is(429, "too little", "500 tokens", "midnight")
+	s.as("alice").chat("u", "hi").has("answer", "ok")
+}
+
+func TestACrashCostsALongReplyAndNotAShareOfTheDay(t *testing.T) {
+	b := &biller{stalled: make(chan struct{})}
+	s, server := billedSite(t, b, nil, Limits{DailyTokens: 1e6})
+	s.stop()
+	s.cfg.Graphs["shop"] = Graph{App: must(agent.New(agent.Config{Model: unbounded{b}}))}
+	s.start()
+	alice := s.as("alice")
+	run := alice.begin("t", "stall")
+	<-b.stalled
+	server.dead.Store(true)
+	alice.post(run+"/cancel", "")
+	alice.ended(run)
+	alice.get("/usage").has("*.model", "unknown", "*.output_tokens", "2048")
+}
+
+// unbounded is a model whose output limit is not known.
+type unbounded struct{ llm.Model }
+
+func (unbounded) Info() llm.Info { return llm.Info{Name: "unbounded"} }

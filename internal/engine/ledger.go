@@ -13,6 +13,8 @@ type Day struct {
 	Cost   float64
 	// Contended means that calls in flight hold some more, which they may not use up.
 	Contended bool
+	// Refusal is the error for a call that does not fit.
+	Refusal error
 }
 
 // Ledger holds a run to a limit that it shares with other runs.

@@ -55,7 +55,8 @@ func TestALimitIsToldOnce(t *testing.T) {
 	for said, want := range map[string]string{"hello": "There is no answer yet.", "你好": "目前还没有答案。"} {
 		page, _ := readPage(chat(t, agent.Config{Model: llmtest.Script(), Budget: weft.Budget{Tokens: 1}}, said), "", 1)
 		reply := page.Turns[0].Items[1]
-		expect.Equal(t, fmt.Sprint(reply.Limit, ": ", reply.Text), "tokens: "+want)
+		expect.Has(t, fmt.Sprint(reply.Limit, ": ", reply.Text), "tokens: "+want)
+		expect.Equal(t, strings.ContainsAny(reply.Text, "(（"), false)
 	}
 }
 

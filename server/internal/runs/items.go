@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/store"
 )
 
@@ -60,7 +59,7 @@ func (s *Service) meter(ctx context.Context, owner string, work func(context.Con
 		err = s.Threads.AddUsage(lasting, owner, []store.Charge{{Day: today(), Agent: "store", Model: "embedding", Usage: result.Usage}})
 	}
 	if errors.Is(failure, weft.ErrBudget) {
-		return cmp.Or(refused, refusal.TooMany.Errorf("too little is left of today's limit to embed this text; the count starts again at midnight UTC"))
+		return cmp.Or(refused, day.Refusal)
 	}
 	return cmp.Or(failure, err)
 }

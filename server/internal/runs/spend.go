@@ -20,6 +20,10 @@ import (
 // unknownModel is the model, in usage, of a call whose cost was never learnt.
 const unknownModel = "unknown"
 
+// longReply is the most output, in tokens, that such a call is charged. Its hold may
+// be a quarter of the day.
+const longReply = 2048
+
 func (q Quota) limitsDay() bool { return q.DailyTokens > 0 || q.DailyCost > 0 }
 
 func today() string { return time.Now().UTC().Format(time.DateOnly) }
@@ -39,15 +43,16 @@ func (s *Service) dayOf(c database.Conn, owner string) (engine.Day, error) {
 	if quota.DailyCost > 0 {
 		day.Cost = quota.DailyCost - spent.Cost
 	}
-	switch {
-	case err != nil:
-		return day, err
-	case day.Tokens <= 0:
-		return day, overspent(fmt.Sprintf("%d tokens", quota.DailyTokens))
-	case day.Cost <= 0:
-		return day, overspent(fmt.Sprintf("$%g", quota.DailyCost))
+	// The limit to name is the one of which the smaller share is left.
+	limit := fmt.Sprintf("%d tokens", quota.DailyTokens)
+	if quota.DailyTokens == 0 || day.Cost/quota.DailyCost < float64(day.Tokens)/float64(quota.DailyTokens) {
+		limit = fmt.Sprintf("$%g", quota.DailyCost)
 	}
-	return day, nil
+	day.Refusal = overspent("too little is left of today's " + limit + " for this call")
+	if err == nil && (day.Tokens <= 0 || day.Cost <= 0) {
+		err = overspent("you have spent today's " + limit)
+	}
+	return day, err
 }
 
 func sumInto(sum *store.Usage) func(database.Row) error {
@@ -59,10 +64,10 @@ func sumInto(sum *store.Usage) func(database.Row) error {
 	}
 }
 
-func overspent(limit string) error {
+func overspent(why string) error {
 	const day = 24 * time.Hour
 	return &refusal.Error{
-		Kind: refusal.TooMany, Text: "you have spent today's " + limit + "; the count starts again at midnight UTC",
+		Kind: refusal.TooMany, Text: why + "; the count starts again at midnight UTC",
 		RetryAfter: time.Until(now().Truncate(day).Add(day)),
 	}
 }
@@ -135,7 +140,7 @@ func less(day engine.Day, held store.Usage) engine.Day {
 }
 
 // chargeOrphans enters in usage the holds whose attempts are over. Their calls were
-// sent, and nobody will learn what they cost, so they count in full.
+// sent, and nobody will learn what they cost, so each counts as a long reply.
 func chargeOrphans(tx database.Tx, owner string) error {
 	type orphan struct {
 		id, agent string
@@ -151,6 +156,10 @@ func chargeOrphans(tx database.Tx, owner string) error {
 	}
 	for _, o := range orphans {
 		o.Calls = 1
+		if o.OutputTokens > longReply { // Output is the dearer, so the cost errs upwards.
+			o.Cost *= float64(o.InputTokens+longReply) / float64(o.InputTokens+o.OutputTokens)
+			o.OutputTokens = longReply
+		}
 		gone, err := tx.Exec(`DELETE FROM holds WHERE owner = $1 AND id = $2`, owner, o.id)
 		if err == nil && gone > 0 {
 			err = tx.AddUsage(owner, store.Charge{Day: today(), Agent: o.agent, Model: unknownModel, Usage: o.Usage})
