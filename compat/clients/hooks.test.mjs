@@ -128,8 +128,9 @@ check("current: an edit and a regeneration fork the thread", async (t) => {
   await view.shows(turn("two"));
   const reply = view.now.messages[1].id;
   await view.now.submit(null, { forkFrom: before(1) });
+  // The old reply has the same text, and may still be what is rendered.
+  await eventually(() => ok(view.now.messages[1] && view.now.messages[1].id !== reply, "the reply is the old one"));
   await view.shows(turn("two"));
-  ok(view.now.messages[1].id !== reply, "the reply is the old one");
 });
 
 check("modern: approvals are answered one at a time", async (t) => {
