@@ -2,6 +2,9 @@ module github.com/weft/weft
 
 go 1.26.0
 
+// Earlier ones have known faults in net/http and crypto.
+toolchain go1.26.12
+
 require (
 	github.com/JohannesKaufmann/dom v0.3.1
 	github.com/JohannesKaufmann/html-to-markdown/v2 v2.5.2
