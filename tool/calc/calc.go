@@ -30,6 +30,8 @@ type arguments struct {
 //   - Floor division as //, and the remainder with the divisor's sign as % or
 //     mod. 15% is 0.15 when no operand follows.
 //   - Thousands separators, outside functions only. Decimal commas are refused.
+//   - Full-width digits and signs, 万 and 亿 after a number, and the sign or name of
+//     one currency, which the result leaves out.
 //   - sqrt, cbrt, pow, exp, ln, log10, log2 and log(x,base). log(x) is refused as
 //     ambiguous.
 //   - sin, cos, tan, asin, acos, atan, radians, degrees, pi and e, in radians.

@@ -23,7 +23,11 @@ var (
 	plainNumber   = regexp.MustCompile(`^(\d+(?:_\d+)*\.?\d*|\.\d+)(?:e([+-]?\d+))?`)
 	groupedNumber = regexp.MustCompile(`^([1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?)(?:e([+-]?\d+))?`)
 	identifier    = regexp.MustCompile(`^(?:math\.)?([a-z][a-z0-9]*)`)
-	spellings     = strings.NewReplacer("**", "^", "×", "*", "✕", "*", "⋅", "*", "·", "*", "÷", "/", "−", "-", "–", "-", "π", "pi")
+	// magnitude matches the Chinese words that scale a number, and magnitudes has the power of ten of each.
+	magnitude  = regexp.MustCompile(`^[百千]?[万萬]?[亿億]?`)
+	magnitudes = map[rune]int64{'百': 2, '千': 3, '万': 4, '萬': 4, '亿': 8, '億': 8}
+	spellings  = strings.NewReplacer("**", "^", "×", "*", "✕", "*", "✖", "*", "∗", "*", "⋅", "*", "·", "*",
+		"÷", "/", "∕", "/", "−", "-", "–", "-", "‐", "-", "‑", "-", "﹣", "-", "﹢", "+", "﹪", "%", "π", "pi")
 )
 
 // parser evaluates as it reads. After an error its methods consume nothing and
@@ -35,6 +39,9 @@ type parser struct {
 	pos    int
 	depth  int
 	inCall bool // a comma separates arguments here, not thousands
+	// currency is that of the amounts so far, and amounts counts them.
+	currency string
+	amounts  int
 }
 
 func evaluate(ctx context.Context, text string) (number, error) {
@@ -43,7 +50,7 @@ func evaluate(ctx context.Context, text string) (number, error) {
 	}
 	// Only width is folded: full compatibility folding would turn 2² into 22.
 	text = spellings.Replace(strings.ToLower(width.Fold.String(text)))
-	p := &parser{ctx: ctx, text: strings.TrimRight(strings.TrimSpace(text), "=? ")}
+	p := &parser{ctx: ctx, text: strings.TrimRight(strings.TrimSpace(text), "=?。 ")}
 	n := p.sum()
 	if p.rest() != "" {
 		p.expected("an operator such as *")
@@ -125,7 +132,7 @@ func (p *parser) signed() number {
 		return p.fail(p.ctx.Err())
 	case p.eat("-"):
 		return p.do(sub, integer(0), p.signed())
-	case p.eat("+"):
+	case p.eat("+"), p.eatCurrency():
 		return p.signed()
 	case p.eat("√"):
 		return p.apply(unary("sqrt"), p.signed())
@@ -139,6 +146,7 @@ func (p *parser) signed() number {
 
 func (p *parser) suffixed() number {
 	n := p.operand()
+	p.eatCurrency()
 	switch {
 	case p.eat("!"):
 		return p.apply(factorial, n)
@@ -181,7 +189,7 @@ func (p *parser) operand() number {
 	}
 	match := identifier.FindStringSubmatch(p.rest())
 	if match == nil {
-		return p.literal()
+		return p.scaled(p.literal())
 	}
 	p.pos += len(match[0])
 	switch name := match[1]; {
@@ -203,7 +211,7 @@ func (p *parser) closeParen() {
 }
 
 func (p *parser) function(name string) number {
-	outer := p.inCall
+	outer, amounts := p.inCall, p.amounts
 	p.inCall = true
 	args := []number{p.sum()}
 	var spaced, likeThousands bool
@@ -217,7 +225,7 @@ func (p *parser) function(name string) number {
 		args = append(args, p.sum())
 	}
 	p.inCall = outer
-	if spaced && likeThousands {
+	if likeThousands && (spaced || p.amounts > amounts) {
 		p.fail(fmt.Errorf("the commas in %s(...) are ambiguous; inside a function, write numbers without thousands separators", name))
 	}
 	p.closeParen()
@@ -249,4 +257,14 @@ func (p *parser) literal() number {
 		return p.fail(errRange)
 	}
 	return p.do(mul, exactly(digits), p.do(power, integer(10), integer(exponent)))
+}
+
+// scaled applies the magnitude that follows a number, as in 3万.
+func (p *parser) scaled(n number) number {
+	word := magnitude.FindString(p.rest())
+	p.eat(word)
+	for _, r := range word {
+		n = p.do(mul, n, p.do(power, integer(10), integer(magnitudes[r])))
+	}
+	return n
 }
