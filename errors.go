@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/weft/weft/internal/engine"
 )
 
 // Why a graph, an input or a run was refused. Tell them apart with [errors.Is].
@@ -92,8 +94,8 @@ func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v", e.Value) }
 
 // Halts reports whether err, met by code running under ctx, must be passed on
 // to the engine rather than handled or retried: an interrupt, a cancellation,
-// a drain, a budget stop, a failure of the store, or a called graph's
-// [Command.Parent].
+// a drain, a budget stop, a failure of the store, an outage in an evaluation, or
+// a called graph's [Command.Parent].
 func Halts(ctx context.Context, err error) bool {
 	return err != nil && (errors.Is(err, ErrBudget) || suspends(ctx, err))
 }
@@ -102,7 +104,7 @@ func Halts(ctx context.Context, err error) bool {
 func suspends(ctx context.Context, err error) bool {
 	var up *jump
 	return ctx.Err() != nil || errors.As(err, &up) ||
-		errors.Is(err, ErrInterrupted) || errors.Is(err, ErrDrained) || errors.Is(err, ErrStore)
+		errors.Is(err, ErrInterrupted) || errors.Is(err, ErrDrained) || errors.Is(err, ErrStore) || errors.Is(err, engine.ErrOutage)
 }
 
 // fail returns an error of the given kind.

@@ -56,7 +56,9 @@ func record[T any](ctx context.Context, name string, input any, fn func(context.
 		return decodeResult[T](name, c.earlier.Value)
 	}
 	began := time.Now()
+	ctx, outages := engine.WatchOutages(ctx)
 	value, err := fn(context.WithValue(ctx, engine.ScopeKey{}, &c.callScope))
+	err = outages.Or(err)
 	var raw json.RawMessage
 	if err == nil && c.durable() {
 		raw, err = journal.Encode(value)

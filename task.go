@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/internal/clone"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
 )
@@ -102,12 +103,14 @@ func (t *task) perform(ctx context.Context) (err error) {
 	defer recoverAs(&err) // in Retry.If, or in the MarshalJSON of a value
 	var left effects
 	var cmd *Command
+	ctx, outages := engine.WatchOutages(ctx)
 	// Without an owner, a run's Context may be all that tells one tenant from another.
 	if r := t.frame.run; t.node.options.CacheFor > 0 && (r.key.Owner != "" || r.opts.Context == nil) {
 		cmd, err = t.cached(ctx, &left)
 	} else {
 		cmd, err = t.attempts(ctx, &left)
 	}
+	err = outages.Or(err)
 	if err != nil {
 		var up *jump
 		if errors.As(err, &up) {
@@ -256,12 +259,14 @@ func (t *task) route(ctx context.Context, i int, s state) (targets []target, err
 		defer func() { err = cmp.Or(changed(), err) }()
 	}
 	var left effects
+	ctx, outages := engine.WatchOutages(ctx)
 	cmd, err := func() (cmd *Command, err error) {
 		c := t.newContext(ctx, r.key, s)
 		defer c.end(&left)
 		defer recoverAs(&err)
 		return r.body(c, f.g.layout, s, nil)
 	}()
+	err = outages.Or(err)
 	switch {
 	case left.asked:
 		return nil, fail(ErrBadRoute, "a router cannot interrupt or wait; do that in the node, and route on what it writes")

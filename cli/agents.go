@@ -23,13 +23,17 @@ func (p *program) openRuntime(file *config.File, opts config.Options) *config.Ru
 	opts.Model = cmp.Or(opts.Model, p.flags.model)
 	opts.DataFolder = p.dataFolder()
 	opts.Notice = func(text string) { p.notef("%s", text) }
-	opts.OllamaInstalled = opts.Model == "" && slices.ContainsFunc(filepath.SplitList(p.getenv("PATH")), func(folder string) bool {
-		_, err := exec.LookPath(filepath.Join(folder, "ollama"))
-		return filepath.IsAbs(folder) && err == nil
-	})
+	opts.OllamaInstalled = opts.Model == "" && p.hasOllama()
 	rt := file.Open(opts)
 	p.onClose(rt.Close)
 	return rt
+}
+
+func (p *program) hasOllama() bool {
+	return slices.ContainsFunc(filepath.SplitList(p.getenv("PATH")), func(folder string) bool {
+		_, err := exec.LookPath(filepath.Join(folder, "ollama"))
+		return filepath.IsAbs(folder) && err == nil
+	})
 }
 
 // defaultAgent names the agent of a new thread.

@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft/cli/internal/config"
 	"github.com/weft/weft/internal/recording/evaluation"
 	"github.com/weft/weft/internal/transcript"
+	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool/docs"
 )
 
@@ -42,7 +43,7 @@ func (p *program) evalCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&e.agent, "agent", "", "the `NAME` of the agent, for the cases that name none")
-	flags.StringVar(&e.judge, "judge", "", "the `MODEL` that grades by a rubric (default the default model)")
+	flags.StringVar(&e.judge, "judge", "", "the `MODEL` that grades by a rubric (default the default model, whatever --model says)")
 	flags.StringVar(&e.baseline, "baseline", "", "fail only for cases that passed in this `FILE`, from --json")
 	flags.StringVar(&e.junit, "junit", "", "also write JUnit XML to this `FILE`")
 	flags.IntVar(&e.repeat, "repeat", 1, "try each case `N` times")
@@ -68,7 +69,7 @@ func (e *evalCommand) run(ctx context.Context, path string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	var baseline evaluation.Baseline
+	var baseline *evaluation.Baseline
 	if e.baseline != "" {
 		baseline, err = suite.ReadBaseline(e.baseline)
 		if err != nil {
@@ -78,6 +79,9 @@ func (e *evalCommand) run(ctx context.Context, path string) error {
 	opts, err := e.options(ctx, suite)
 	if err != nil {
 		return err
+	}
+	if baseline != nil && baseline.Judge != "" && opts.Judge != nil && baseline.Judge != opts.Judge.Info().String() {
+		e.notef("The judge is %s, but the baseline's was %.100q; --judge keeps it the same.", opts.Judge.Info(), baseline.Judge)
 	}
 	if e.junit != "" { // Nothing is spent for a report that cannot be written, and no old one is left.
 		if err := os.WriteFile(e.junit, nil, 0o600); err != nil {
@@ -116,13 +120,25 @@ func (e *evalCommand) options(ctx context.Context, suite *evaluation.Suite) (opt
 		return opts, err
 	}
 	if slices.ContainsFunc(suite.Cases, func(c evaluation.Case) bool { return c.Expect.Judge != "" }) {
-		opts.Judge, err = rt.Model(e.judge)
+		opts.Judge, err = e.judgeModel(file, rt)
 		if err != nil {
 			return opts, fmt.Errorf("the judge: %w", err)
 		}
 	}
 	opts.Store, err = e.store(ctx)
 	return opts, err
+}
+
+// judgeModel is not changed by --model, so that two models are compared under one judge.
+func (e *evalCommand) judgeModel(file *config.File, rt *config.Runtime) (llm.Model, error) {
+	if e.judge != "" || e.flags.model == "" {
+		return rt.Model(e.judge)
+	}
+	name, err := file.DefaultModel(e.hasOllama())
+	if err != nil {
+		return nil, usagef("--model names only the agent's model, and there is no default one; name the judge with --judge")
+	}
+	return rt.Model(name)
 }
 
 // buildAgent returns the agent of the cases that have this name, which may be empty.
@@ -173,7 +189,7 @@ func (e *evalCommand) noteUnknownTools(suite *evaluation.Suite, named string, a 
 }
 
 // finish writes the report, and returns the exit status.
-func (e *evalCommand) finish(report *evaluation.Report, baseline evaluation.Baseline) (err error) {
+func (e *evalCommand) finish(report *evaluation.Report, baseline *evaluation.Baseline) (err error) {
 	if e.json {
 		err = e.printJSON(report)
 	} else {

@@ -50,7 +50,7 @@ func spendOf(s evaluation.Summary) string {
 }
 
 // describe returns a report for people: a line for each case, and more for one that has not passed.
-func (e *evalCommand) describe(r *evaluation.Report, baseline evaluation.Baseline) string {
+func (e *evalCommand) describe(r *evaluation.Report, baseline *evaluation.Baseline) string {
 	var b strings.Builder
 	put := func(format string, args ...any) {
 		b.WriteString(excerpt.Printable(fmt.Sprintf(format, args...)) + "\n")
@@ -97,13 +97,15 @@ func (e *evalCommand) describe(r *evaluation.Report, baseline evaluation.Baselin
 }
 
 // remarkOn says how often a repeated case passed, and how it compares with the baseline.
-func remarkOn(o evaluation.Outcome, baseline evaluation.Baseline) (remark string) {
+func remarkOn(o evaluation.Outcome, baseline *evaluation.Baseline) (remark string) {
 	if len(o.Trials) > 1 {
 		others := slices.DeleteFunc(slices.Clone(o.Trials), func(t evaluation.Trial) bool { return t.Status == evaluation.Passed })
 		remark = fmt.Sprintf("  %d/%d", len(o.Trials)-len(others), len(o.Trials))
 	}
-	switch passed, known := baseline[o.ID]; {
-	case baseline == nil:
+	if baseline == nil {
+		return remark
+	}
+	switch passed, known := baseline.Passed[o.ID]; {
 	case !known:
 		remark += "  (not in the baseline)"
 	case o.Status == evaluation.Failed && passed:

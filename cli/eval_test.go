@@ -217,12 +217,32 @@ func TestAnOutageIsAnErrorAndNotAFailure(t *testing.T) {
 }
 
 func TestASearchThatIsDownIsNoFailure(t *testing.T) {
-	m := newMachine(t, llmtest.Script(llmtest.Call("web_search", `{"query": "news"}`), llmtest.Say("I cannot search.")))
+	m := newMachine(t, llmtest.Script(llmtest.Call("web_search", `{"query": "news"}`), llmtest.Say("Here is the news.")))
 	down := httptest.NewServer(http.NotFoundHandler())
 	defer down.Close()
+	up := m.env["SEARXNG_URL"]
 	m.env["SEARXNG_URL"] = down.URL
 	cases := m.write("cases.jsonl", `{"id": "a", "input": "News?", "results": {"serch": "x"}, "expect": {"contains": "news"}}`)
 	m.weft("eval", cases).exits(3, `line 1 names "serch"`).shows("ERROR a", "404")
+	m.env["SEARXNG_URL"] = up
+	m.weft("eval", cases).exits(0, "Going on")
+	m.wantCalls(2, 1)
+}
+
+func TestAnotherModelIsGradedByTheSameJudge(t *testing.T) {
+	m := newMachine(t, clerk())
+	cases := m.write("cases.jsonl", `{"id": "a", "input": "hi", "expect": {"judge": "It greets."}}`)
+	out := m.weft("eval", cases, "--model", "openai:gpt-4o", "--json").exits(0)
+	if got := printed[struct{ Model, Judge string }](out); got.Model != "openai:gpt-4o" || got.Judge != "openai:gpt-4o-mini" {
+		t.Errorf("the models are %+v", got)
+	}
+	m.weft("eval", cases, "--judge", "openai:gpt-4o", "--baseline", m.write("good.json", out.stdout)).
+		exits(0, `the baseline's was "openai:gpt-4o-mini"`)
+
+	delete(m.env, "WEFT_MODEL")
+	config := m.write("weft.yaml", "models: {a: 'openai:gpt-4o', b: 'openai:gpt-4o-mini'}")
+	m.weft("eval", cases, "--config", config, "--model", "a").exits(2, "name the judge with --judge")
+	m.wantCalls(4, 0)
 }
 
 func TestAThreadBecomesACaseThatGetsWhatReallyHappened(t *testing.T) {

@@ -66,8 +66,17 @@ func Meter(ctx context.Context, model Model, req *Request) error {
 	return err
 }
 
-// run tries the models in order.
+// run makes the call, and tells an evaluation of an outage.
 func (c *call) run(ctx context.Context) (*Response, error) {
+	resp, err := c.askEach(ctx)
+	if err != nil && isOutage(err) {
+		return nil, engine.Outage(ctx, err)
+	}
+	return resp, err
+}
+
+// askEach tries the models in order.
+func (c *call) askEach(ctx context.Context) (*Response, error) {
 	if err := checkPrices(weft.Remaining(ctx), c.models); err != nil {
 		return nil, err
 	}

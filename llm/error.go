@@ -3,6 +3,8 @@ package llm
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 )
 
@@ -80,3 +82,23 @@ func (e *Error) Error() string {
 
 // Unwrap returns the Kind.
 func (e *Error) Unwrap() error { return e.Kind }
+
+// isOutage reports whether a call failed for the provider, the account or the settings,
+// so that the same request may succeed later. Content filters answer 403 too, and an
+// agent must be free to find a way around those.
+func isOutage(err error) bool {
+	passing := []error{ErrQuota, ErrRateLimit, ErrUnavailable, ErrUnpriced}
+	if slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) }) {
+		return true
+	}
+	failure, ok := errors.AsType[*Error](err)
+	switch {
+	case !ok:
+		return false
+	case errors.Is(failure, ErrAuth):
+		return failure.Status != http.StatusForbidden
+	}
+	// These tell of a wrong address, model or region.
+	misdirected := []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired, http.StatusGone}
+	return errors.Is(failure, ErrRequest) && (failure.Status/100 == 3 || slices.Contains(misdirected, failure.Status))
+}

@@ -41,7 +41,7 @@ func Eval(t T, app weft.Compiled, path string, opts *EvalOptions) {
 	if err != nil {
 		t.Fatalf("wefttest: %v", err)
 	}
-	var baseline evaluation.Baseline
+	var baseline *evaluation.Baseline
 	if o.Baseline != "" {
 		baseline, err = suite.ReadBaseline(o.Baseline)
 		if err != nil {

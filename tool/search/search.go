@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/tool"
 	"github.com/weft/weft/tool/internal/prose"
 )
@@ -22,6 +23,9 @@ const (
 // ErrRateLimit is wrapped by the error of a service that refused a search
 // because of its rate limit or quota.
 var ErrRateLimit = errors.New("rate-limited")
+
+// errNotAccepted is wrapped by the error of a service that works, but refuses this query.
+var errNotAccepted = errors.New("the request was not accepted")
 
 // Result is one thing that a search found.
 type Result struct {
@@ -76,14 +80,14 @@ func New(backends ...Backend) *tool.Tool {
 func ask(ctx context.Context, backends []Backend, query string) ([]Result, error) {
 	switch {
 	case len(backends) == 0:
-		return nil, errors.New("no back end is set up; pass search.FromEnv(os.Getenv) to search.New")
+		return nil, engine.Outage(ctx, errors.New("no back end is set up; pass search.FromEnv(os.Getenv) to search.New"))
 	case query == "":
 		return nil, errors.New("the query is empty; give a few keywords")
 	case utf8.RuneCountInString(query) > maxQuery:
 		return nil, fmt.Errorf("the query is longer than %d characters; give a few keywords", maxQuery)
 	}
 	var outcomes []error
-	failed := false
+	failed, down := false, false
 	for _, backend := range backends {
 		found, err := backend.Search(ctx, query)
 		results := tidy(found)
@@ -93,13 +97,16 @@ func ask(ctx context.Context, backends []Backend, query string) ([]Result, error
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case err != nil:
-			failed = true
+			failed, down = true, down || !errors.Is(err, errNotAccepted)
 		case len(found) > 0:
 			failed, err = true, errors.New("its results have no usable URL")
 		default:
 			err = errors.New("found nothing")
 		}
 		outcomes = append(outcomes, fmt.Errorf("%s: %w", backend.Name(), err))
+	}
+	if down {
+		return nil, engine.Outage(ctx, errors.Join(outcomes...))
 	}
 	if failed {
 		return nil, errors.Join(outcomes...)

@@ -59,7 +59,7 @@ func (s *service) Search(ctx context.Context, query string) ([]Result, error) {
 		results, err = s.parse(body)
 	}
 	if err != nil {
-		return nil, &failure{s.redact(err.Error()), errors.Is(err, ErrRateLimit)}
+		return nil, &failure{s.redact(err.Error()), errors.Is(err, ErrRateLimit), errors.Is(err, errNotAccepted)}
 	}
 	return results, nil
 }
@@ -67,12 +67,14 @@ func (s *service) Search(ctx context.Context, query string) ([]Result, error) {
 // failure keeps no cause, as a cause may hold the key. Nor can a service's
 // own time-out then pass for that of the caller's context.
 type failure struct {
-	text    string
-	limited bool
+	text                 string
+	limited, notAccepted bool
 }
 
-func (f *failure) Error() string        { return f.text }
-func (f *failure) Is(target error) bool { return f.limited && target == ErrRateLimit }
+func (f *failure) Error() string { return f.text }
+func (f *failure) Is(target error) bool {
+	return f.limited && target == ErrRateLimit || f.notAccepted && target == errNotAccepted
+}
 
 func (s *service) redact(text string) string {
 	var secrets remote.Secrets
@@ -154,12 +156,14 @@ func (s *service) statusError(status int, body []byte) error {
 		return rateLimited(what)
 	case status == 401, status == 403, status == 422:
 		return fmt.Errorf("refused (%s); %s", what, s.refused)
+	case status == 400, status == 413, status == 414:
+		return fmt.Errorf("%w (%s); check the query and the base URL", errNotAccepted, what)
 	case status >= 500:
 		return fmt.Errorf("the service failed (%s); try again later", what)
 	case status/100 == 3:
 		return fmt.Errorf("redirected elsewhere (%s); set the base URL to the final address", what)
 	}
-	return fmt.Errorf("the request was not accepted (%s); check the query and the base URL", what)
+	return fmt.Errorf("the request was not accepted (%s); check the base URL", what)
 }
 
 func rateLimited(what string) error {

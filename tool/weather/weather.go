@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/netguard/remote"
 	"github.com/weft/weft/tool"
 )
@@ -68,11 +69,20 @@ func New(opts *Options) *tool.Tool {
 			return "", ctx.Err()
 		}
 		// The cause is not wrapped, as it may hold the key.
-		return "", errors.New("weather: " + c.secrets.Mask(err.Error(), true))
+		masked := errors.New("weather: " + c.secrets.Mask(err.Error(), true))
+		if _, isDown := errors.AsType[down](err); isDown {
+			return "", engine.Outage(ctx, masked)
+		}
+		return "", masked
 	})
 	t.ReadOnly = true
 	return t
 }
+
+// down is the error of a service that would answer no question now.
+type down struct{ error }
+
+func (d down) Unwrap() error { return d.error }
 
 type client struct {
 	Options
@@ -111,7 +121,7 @@ func (c *client) get(ctx context.Context, base, path string, query url.Values, i
 	}
 	reply, err := remote.Fetch(c.HTTPClient, req, maxBody)
 	if err != nil {
-		return err
+		return down{err}
 	}
 	if reply.Status != http.StatusOK {
 		return c.refusal(req.URL.Host, reply.Status, reply.Body)
@@ -130,9 +140,9 @@ func (c *client) refusal(host string, status int, body []byte) error {
 	}
 	switch {
 	case status == http.StatusTooManyRequests:
-		return fmt.Errorf("rate-limited: %s; wait, or set the API key of a paid plan", what)
+		return down{fmt.Errorf("rate-limited: %s; wait, or set the API key of a paid plan", what)}
 	case status >= 500:
-		return fmt.Errorf("%s; try again later", what)
+		return down{fmt.Errorf("%s; try again later", what)}
 	}
 	return fmt.Errorf("%s; check the base URL, the API key and the number of days", what)
 }

@@ -54,6 +54,11 @@ func (rt *Runtime) pickModel() (string, error) {
 	return name, nil
 }
 
+// DefaultModel names the default model as it is without [Options.Model]. The demo counts only if it is named.
+func (f *File) DefaultModel(ollamaInstalled bool) (string, error) {
+	return (&Runtime{file: f, opts: Options{NoDemo: true, OllamaInstalled: ollamaInstalled}}).pickModel()
+}
+
 // Model returns a model with its retries and fallbacks, by its name in the file
 // or as provider:name. An empty name means the default model. It connects to nothing.
 func (rt *Runtime) Model(name string) (llm.Model, error) {

@@ -80,11 +80,9 @@ func (e Expect) check(answer string, called []string, usage store.Usage) (reason
 // setupError is a failure of the evaluation, rather than of the agent.
 type setupError struct{ error }
 
-// outages are the failures that say nothing of an agent.
-var outages = []error{
-	llm.ErrAuth, llm.ErrQuota, llm.ErrRateLimit, llm.ErrUnavailable, llm.ErrRequest, llm.ErrUnpriced,
-	weft.ErrStore, store.ErrStale,
-}
+// outages are the failures that say nothing of an agent. A request that a provider refuses
+// for what is in it is not among them: the agent made it, and would make it again.
+var outages = []error{engine.ErrOutage, llm.ErrAuth, weft.ErrStore, store.ErrStale}
 
 // statusOf tells whose fault the error of a run is.
 func statusOf(ctx context.Context, err error) Status {
@@ -96,35 +94,6 @@ func statusOf(ctx context.Context, err error) Status {
 		return Errored
 	}
 	return Failed
-}
-
-// absorbedOutage returns the error of a model call that failed in a run which went on
-// without it, as a supervisor does when a worker fails. The log has only its text.
-func absorbedOutage(t *trace.Trace) (found string) {
-	for _, run := range t.Runs {
-		if run.Status == trace.Failed || run.Status == trace.Unfinished {
-			continue // The next run has made the call again.
-		}
-		walk(run, func(s *trace.Span) {
-			isOutage := func(kind error) bool { return strings.Contains(s.Error, kind.Error()) }
-			if s.Kind == trace.Model && slices.ContainsFunc(outages, isOutage) {
-				found = s.Error
-			}
-		})
-	}
-	return found
-}
-
-// searchOutage returns the error of a search that no service answered.
-func searchOutage(calls []call) string {
-	for _, c := range calls {
-		result, _ := resultOf(c.record)
-		text := (&engine.Substitute{Value: result.Result}).Text()
-		if c.Name == "web_search" && c.Given == 0 && result.IsError && !strings.Contains(text, "search: the query is") {
-			return text
-		}
-	}
-	return ""
 }
 
 func walk(s *trace.Span, visit func(*trace.Span)) {

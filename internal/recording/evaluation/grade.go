@@ -53,11 +53,7 @@ func (t *trial) grade(ctx context.Context) Trial {
 			reasons = append(reasons, "the judge says: "+v.Reason)
 		}
 	}
-	outage := cmp.Or(absorbedOutage(tree), searchOutage(calls))
 	switch {
-	case len(reasons) > 0 && outage != "":
-		out.Spoilt = true
-		return out.ended(Errored, outage)
 	case len(reasons) > 0:
 		return out.ended(Failed, reasons...)
 	case t.Expect.MaxCost != nil && tree.Usage.Unpriced > 0:

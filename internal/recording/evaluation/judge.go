@@ -60,7 +60,7 @@ func (t *trial) judge(ctx context.Context, answer string, calls []call) (*verdic
 	}
 	result, err := app.Thread(t.store, t.judgeKey()).Invoke(ctx, weft.Update(field.Set(nil)), &weft.RunOptions{RunID: "judge"})
 	if err != nil {
-		return nil, fmt.Errorf("the judge failed: %w", err)
+		return nil, fmt.Errorf("the judge failed, and another may be named: %w", err)
 	}
 	return result.Values().Verdict, nil
 }

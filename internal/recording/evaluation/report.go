@@ -18,7 +18,7 @@ type Status string
 const (
 	Passed Status = "passed"
 	Failed Status = "failed"
-	// Errored means that a provider or the judge failed, which says nothing of the agent.
+	// Errored means that a provider, a tool's service or the judge failed, which says nothing of the agent.
 	Errored Status = "error"
 	// Unfinished means that the evaluation was stopped first, or its budget was spent.
 	Unfinished Status = "unfinished"
@@ -104,7 +104,7 @@ type Trial struct {
 	JudgeUsage transcript.Usage `json:"judge_usage,omitzero"`
 	Time       int64            `json:"time_ms"`
 	ThreadID   string           `json:"thread_id,omitempty"`
-	// Spoilt means that the agent went on without a call or a part of one, so the trial must start anew.
+	// Spoilt means that the agent went on from a reply that the budget cut short, so the trial must start anew.
 	Spoilt bool `json:"spoilt,omitempty"`
 }
 
@@ -184,16 +184,21 @@ func (r *Report) byID() map[string]*Outcome {
 	return outcomes
 }
 
-// Baseline says, by id, whether each case of an earlier evaluation passed.
-type Baseline map[string]bool
+// Baseline is an earlier evaluation.
+type Baseline struct {
+	// Passed says, by id, whether each case passed.
+	Passed map[string]bool
+	Judge  string
+}
 
 // ReadBaseline reads the JSON of a [Report]. It refuses one by which no failure of the suite would count.
-func (s *Suite) ReadBaseline(path string) (Baseline, error) {
+func (s *Suite) ReadBaseline(path string) (*Baseline, error) {
 	text, err := textfile.ReadFile(path, 4*maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("the baseline cannot be read: %w", err)
 	}
 	var file struct {
+		Judge string
 		Cases []struct {
 			ID     json.RawMessage
 			Passed *bool
@@ -204,7 +209,7 @@ func (s *Suite) ReadBaseline(path string) (Baseline, error) {
 	if json.Unmarshal([]byte(text), &file) != nil || len(file.Cases) == 0 {
 		return nil, wrong
 	}
-	b := Baseline{}
+	b := &Baseline{Passed: map[string]bool{}, Judge: file.Judge}
 	for _, c := range file.Cases {
 		id, err := readText("id", c.ID)
 		if err != nil || id == "" || c.Passed == nil {
@@ -213,10 +218,10 @@ func (s *Suite) ReadBaseline(path string) (Baseline, error) {
 		if c.Status == Errored || c.Status == Unfinished {
 			return nil, fmt.Errorf("the baseline %s has no result for the case %q; finish that evaluation, and save it again", path, id)
 		}
-		b[id] = *c.Passed
+		b.Passed[id] = *c.Passed
 	}
 	isKnown := func(c Case) bool {
-		_, known := b[c.ID]
+		_, known := b.Passed[c.ID]
 		return known
 	}
 	if !slices.ContainsFunc(s.Cases, isKnown) {
@@ -226,10 +231,10 @@ func (s *Suite) ReadBaseline(path string) (Baseline, error) {
 }
 
 // Compare sets the report's Regressions.
-func (r *Report) Compare(b Baseline) {
+func (r *Report) Compare(b *Baseline) {
 	r.Regressions = []string{}
 	for _, o := range r.Cases {
-		if b[o.ID] && o.Status == Failed {
+		if b.Passed[o.ID] && o.Status == Failed {
 			r.Regressions = append(r.Regressions, o.ID)
 		}
 	}

@@ -21,6 +21,9 @@ import (
 	"github.com/weft/weft/llm/llmtest"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/tool"
+	"github.com/weft/weft/tool/calc"
+	"github.com/weft/weft/tool/search"
+	"github.com/weft/weft/tool/weather"
 )
 
 func evaluate(t *testing.T, app weft.Compiled, cases string, opts Options) *Report {
@@ -180,15 +183,129 @@ func TestTheBudgetIsKeptAndFailsNoCase(t *testing.T) {
 	}
 }
 
-func TestAnOutageThatAWorkerAbsorbsIsStillAnError(t *testing.T) {
+// flaky is model, but out of credit at its nth call.
+func flaky(n int64, model llm.Model) llm.Model { return &failing{Model: model, at: n} }
+
+type failing struct {
+	llm.Model
+	at    int64
+	calls atomic.Int64
+}
+
+func (f *failing) Generate(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
+	if f.calls.Add(1) == f.at {
+		return nil, &llm.Error{Kind: llm.ErrQuota}
+	}
+	return f.Model.Generate(ctx, req, emit)
+}
+
+// wantOneStop checks that a case stops at an outage and then passes, with as many calls as if there had been none.
+func wantOneStop(t *testing.T, app weft.Compiled, cases string, model *llmtest.Model, calls int) {
+	t.Helper()
 	db := store.NewMemory()
-	worker := expect.Must(agent.New(agent.Config{Name: "w", Model: llmtest.Script(llmtest.Fail(llm.ErrQuota), llmtest.Say("8849"))}))
-	app := expect.Must(agent.New(agent.Config{Model: caller(), Tools: []*tool.Tool{expect.Must(agent.Worker{Name: "w", Description: "Knows.", Agent: worker}.Tool())}}))
-	const cases = `{"id": "a", "input": "w {\"task\": \"height\"}", "expect": {"contains": "8849"}}`
 	if r := evaluate(t, app, cases, Options{Store: db}); r.Errors != 1 {
 		t.Errorf("got %+v", r.Cases)
 	}
-	wantAllPassed(t, evaluate(t, app, cases, Options{Store: db}))
+	r := evaluate(t, app, cases, Options{Store: db})
+	wantAllPassed(t, r)
+	if made := len(model.Requests()); made != calls || r.Usage.Calls != int64(calls) {
+		t.Errorf("it made %d calls and reports %d, want %d", made, r.Usage.Calls, calls)
+	}
+}
+
+func TestATrialGoesOnFromBeforeAWorkersOutage(t *testing.T) {
+	model := llmtest.Script(llmtest.Call("w", `{"task": "height"}`),
+		llmtest.Call("calculator", `{"expression": "8848+1"}`), llmtest.Say("8849"), llmtest.Say("It is 8849."))
+	worker := expect.Must(agent.New(agent.Config{Name: "w", Model: flaky(2, model), Tools: []*tool.Tool{calc.New()}}))
+	ask := expect.Must(agent.Worker{Name: "w", Description: "Knows.", Agent: worker}.Tool())
+	app := expect.Must(agent.New(agent.Config{Model: model, Tools: []*tool.Tool{ask}}))
+	wantOneStop(t, app, `{"id": "a", "input": "Height?", "expect": {"contains": "is 8849", "max_calls": 4}}`, model, 4)
+}
+
+func TestAPlansOtherSubtasksAreNotPaidForAgainAfterAnOutage(t *testing.T) {
+	model := llmtest.Func(func(_ context.Context, req *llm.Request) llmtest.Reply {
+		if req.Format == nil {
+			return llmtest.Say("Done.")
+		}
+		return llmtest.Say(`{"subtasks": [{"id": 1, "description": "one", "assignee": "a", "depends_on": []},
+			{"id": 2, "description": "two", "assignee": "b", "depends_on": []}]}`)
+	})
+	app := expect.Must(agent.NewPlanner(agent.PlannerConfig{Model: model, Workers: []agent.Worker{
+		{Name: "a", Description: "A.", Agent: expect.Must(agent.New(agent.Config{Model: flaky(1, model)}))},
+		{Name: "b", Description: "B.", Agent: expect.Must(agent.New(agent.Config{Model: model}))},
+	}}))
+	wantOneStop(t, app, `{"id": "a", "input": "Do both.", "expect": {"not_contains": "credit"}}`, model, 3)
+}
+
+func TestATrialStopsAtAnOutageThatItsCodeSwallows(t *testing.T) {
+	ask := func(ctx context.Context, model llm.Model, question string) string {
+		resp, err := llm.Call(ctx, model, &llm.Request{Messages: []llm.Message{llm.User(question)}})
+		if err != nil {
+			return "no idea"
+		}
+		return resp.Message.Content
+	}
+	model := llmtest.Script(llmtest.Say("one"), llmtest.Say("two"))
+	once, report := flaky(2, model), weft.Value(func(s *order) *string { return &s.Report })
+	g := weft.New(weft.Value(func(s *order) *string { return &s.Item }), report)
+	g.Node("ask", func(ctx context.Context, _ order) (*weft.Command, error) {
+		both, _ := weft.RecordLogic(ctx, "both", nil, func(ctx context.Context) (string, error) {
+			return ask(ctx, once, "First?") + " " + ask(ctx, once, "Second?"), nil
+		})
+		return weft.Update(report.Set(both)), nil
+	})
+	g.Edge(weft.Start, "ask")
+	wantOneStop(t, expect.Must(g.Compile()), `{"id": "a", "input": {"item": "x"}, "expect": {"contains": "one two"}}`, model, 2)
+}
+
+func TestOnlyAFailureThatMayPassLeavesATrialWithoutAResult(t *testing.T) {
+	for failure, want := range map[*llm.Error]Status{
+		{Kind: llm.ErrRequest, Status: 400}:                  Failed,
+		{Kind: llm.ErrRequest, Status: 422}:                  Failed,
+		{Kind: llm.ErrRequest, Final: true}:                  Failed,
+		{Kind: llm.ErrRequest, Status: 404}:                  Errored,
+		{Kind: llm.ErrRequest, Status: 308}:                  Errored,
+		{Kind: llm.ErrAuth, Status: 401}:                     Errored,
+		{Kind: llm.ErrAuth, Status: 403}:                     Errored,
+		{Kind: llm.ErrUnavailable, Status: 503, Final: true}: Errored,
+	} {
+		failure.Message = "the cause"
+		model := llmtest.Func(func(context.Context, *llm.Request) llmtest.Reply { return llmtest.Fail(failure) })
+		app := expect.Must(agent.New(agent.Config{Model: model}))
+		got := evaluate(t, app, `{"id": "a", "input": "hi"}`, Options{}).Cases[0].Telling()
+		if got.Status != want || !strings.Contains(got.Reasons[0], "the cause") {
+			t.Errorf("%v gives %+v, want %s", failure, got, want)
+		}
+	}
+}
+
+func TestAToolsOutageIsToldFromItsOtherErrors(t *testing.T) {
+	var status atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) }))
+	defer server.Close()
+	searcher := search.New(search.SearXNG(search.Config{BaseURL: server.URL}))
+	renamed := *searcher
+	renamed.Name = "lookup"
+	forecast := weather.New(&weather.Options{ForecastURL: server.URL, GeocodingURL: server.URL})
+	app := expect.Must(agent.New(agent.Config{Model: caller(), Tools: []*tool.Tool{searcher, &renamed, forecast}}))
+	for _, c := range []struct {
+		input  string
+		status int64
+		want   Status
+	}{
+		{`web_search {"query": "news"}`, 503, Errored},
+		{`web_search {"query": "news"}`, 400, Failed},
+		{`web_search {"query": " "}`, 503, Failed},
+		{`lookup {"query": "news"}`, 429, Errored},
+		{`weather {"place": "Lyon"}`, 503, Errored},
+		{`weather {"place": "Lyon"}`, 400, Failed},
+	} {
+		status.Store(c.status)
+		line := fmt.Sprintf(`{"id": "a", "input": %q, "expect": {"contains": "sunny"}}`, c.input)
+		if got := evaluate(t, app, line, Options{}).Cases[0].Telling(); got.Status != c.want {
+			t.Errorf("%s under HTTP %d gives %+v, want %s", c.input, c.status, got, c.want)
+		}
+	}
 }
 
 func TestAnEvaluationThatIsUnderWayIsNotJoined(t *testing.T) {
