@@ -166,6 +166,23 @@ CREATE TABLE run_totals (
     PRIMARY KEY (day, agent, model, owner)
 ) STRICT, WITHOUT ROWID;
 
+-- The runs that ended in format 1. Their rows name no model, and no limit that they met.
+INSERT INTO run_totals (day, agent, model, owner, runs, failed, stopped, millis, longest,
+    took_0, took_1, took_2, took_3, took_4, took_5, took_6, took_7, took_8, took_9)
+SELECT day, agent, '', owner, count(*), count(*) FILTER (WHERE status = 'error'),
+    count(*) FILTER (WHERE status = 'interrupted'), coalesce(sum(took), 0), coalesce(max(took), 0),
+    count(*) FILTER (WHERE took <= 250), count(*) FILTER (WHERE took > 250 AND took <= 500),
+    count(*) FILTER (WHERE took > 500 AND took <= 1000), count(*) FILTER (WHERE took > 1000 AND took <= 2000),
+    count(*) FILTER (WHERE took > 2000 AND took <= 4000), count(*) FILTER (WHERE took > 4000 AND took <= 8000),
+    count(*) FILTER (WHERE took > 8000 AND took <= 16000), count(*) FILTER (WHERE took > 16000 AND took <= 32000),
+    count(*) FILTER (WHERE took > 32000 AND took <= 64000), count(*) FILTER (WHERE took > 64000 AND took <= 128000)
+FROM (
+    SELECT owner, status, date(updated / 1000, 'unixepoch') AS day,
+        coalesce(CASE WHEN json_valid(doc) THEN doc ->> 'graph_id' END, '') AS agent,
+        CASE WHEN status <> 'interrupted' THEN max(updated - max(created, due), 0) END AS took
+    FROM runs WHERE status NOT IN ('pending', 'running')
+) ended GROUP BY day, agent, owner;
+
 -- The runs that failed or met a limit. A row has no words of its thread, and outlasts it.
 CREATE TABLE failures (
     ended INTEGER NOT NULL,
