@@ -129,7 +129,7 @@ func (c *conversation) run(ctx context.Context, input *weft.Command, from string
 	ctx = agent.WithMiddleware(ctx, middleware...)
 	defer c.signals.outliveReaders()()
 	_, onScreen := terminal(c.stdout)
-	show := &display{program: c.program, out: out, quiet: c.flags.quiet, holds: !onScreen}
+	show := &display{program: c.program, out: out, quiet: c.flags.quiet, holds: !onScreen, called: map[string]bool{}}
 	ctx = engine.WithStalls(ctx, show.stall)
 	observe := c.observe
 	if observe == nil {

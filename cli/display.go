@@ -52,6 +52,8 @@ type display struct {
 	// gap is the white space that out has shown since its last other text.
 	gap     string
 	written bool
+	// called holds the tasks in which a tool has given its result.
+	called map[string]bool
 
 	// holds keeps a reply from a pipe, which cannot take thinking back, until the reply
 	// is whole or pause has fired. mu is for that timer.
@@ -84,7 +86,11 @@ func (d *display) event(e weft.Event[weft.Map]) {
 	case weft.EventRecord:
 		d.record(e)
 	case weft.EventUpdate:
-		d.update(e)
+		if e.Node == agent.ToolsNode {
+			d.refusal(e)
+		} else {
+			d.update(e)
+		}
 	case weft.EventCustom:
 		text, ok := e.Data.(string)
 		if !ok {
@@ -281,9 +287,10 @@ func (d *display) record(e weft.Event[weft.Map]) {
 	case *llm.Response:
 		d.endReplies(func(r *reply) bool { return r.id == output.Message.ID })
 		for _, call := range output.Message.ToolCalls {
-			d.progressf("→ %s %s", call.Name, excerpt.Line(call.Arguments, progressWidth))
+			d.progressf("→ %s %s", call.Name, excerpt.Line(excerpt.Unescape(call.Arguments), progressWidth))
 		}
 	case tool.Result:
+		d.called[e.Task] = true
 		if e.Call.Name == "tool:write_todos" && !output.IsError {
 			for line := range strings.Lines(output.Content) {
 				d.progressf("  %s", excerpt.Line(line, progressWidth))
@@ -296,13 +303,29 @@ func (d *display) record(e weft.Event[weft.Map]) {
 		}
 		d.progressf("%s %s: %s", mark, strings.TrimPrefix(e.Call.Name, "tool:"), excerpt.Line(output.Content, progressWidth))
 	case agent.Route:
-		d.progressf("%s → %s: %s", e.Node, output.Next, excerpt.Line(output.Reason, progressWidth))
+		line := e.Node + " → " + output.Next
+		if output.Reason != "" {
+			line += ": " + excerpt.Line(output.Reason, progressWidth)
+		}
+		d.progressf("%s", line)
+	}
+}
+
+// refusal shows why a call did not reach its tool, which leaves no record.
+func (d *display) refusal(e weft.Event[weft.Map]) {
+	if d.called[e.Task] {
+		return
+	}
+	for _, m := range agent.Messages.Appended(e.Update) {
+		if m.IsError {
+			d.progressf("✗ %s: %s", m.Name, excerpt.Line(m.Content, progressWidth))
+		}
 	}
 }
 
 // update shows a planner's plan, and what became of each subtask.
 func (d *display) update(e weft.Event[weft.Map]) {
-	if d.quiet || e.Node == agent.ModelNode || e.Node == agent.ToolsNode {
+	if d.quiet || e.Node == agent.ModelNode {
 		return
 	}
 	values, err := e.Update.Values()

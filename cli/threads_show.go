@@ -109,7 +109,7 @@ func writeTranscript(b *strings.Builder, messages []llm.Message) {
 			fmt.Fprintf(b, "(%s)\n", counted(len(m.Images), "image"))
 		}
 		for _, call := range m.ToolCalls {
-			fmt.Fprintf(b, "→ %s %s\n", call.Name, excerpt.Line(call.Arguments, progressWidth))
+			fmt.Fprintf(b, "→ %s %s\n", call.Name, excerpt.Line(excerpt.Unescape(call.Arguments), progressWidth))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/journal"
+	"github.com/weft/weft/internal/text/excerpt"
 	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/store"
@@ -56,9 +57,9 @@ func readable(value json.RawMessage) string {
 	}
 	var indented bytes.Buffer
 	if len(value) <= 80 || json.Indent(&indented, value, "", "  ") != nil {
-		return string(value)
+		return excerpt.Unescape(string(value))
 	}
-	return indented.String()
+	return excerpt.Unescape(indented.String())
 }
 
 // waitsOf returns what a thread waits for. One that cannot be read says why when it is shown.

@@ -54,7 +54,7 @@ func (s *Span) line() string {
 		parts = append(parts, strings.TrimSpace(string(s.Kind)+" "+short(s.Name)))
 	}
 	if s.Kind == Tool && s.record != nil && s.record.Request != nil {
-		parts[0] += " " + short(s.record.Request.Head)
+		parts[0] += " " + short(excerpt.Unescape(s.record.Request.Head))
 	}
 	add(s.parent == nil, "%s", s.Start.Format("2006-01-02 15:04:05Z"))
 	add(s.From != "", "from %s", s.From)
