@@ -120,6 +120,9 @@ func (p *program) serve(ctx context.Context, flags serveFlags) error {
 	who := "with auth"
 	if cfg.Auth == nil {
 		who = "to one local user, without auth"
+		for _, role := range file.Approvers() {
+			p.notef("Without auth, no user has the role %q, so its approvals will wait; set WEFT_JWT_SECRET, and give a token that role.", role)
+		}
 	}
 	p.notef("Serving %s at http://%s %s", strings.Join(slices.Sorted(maps.Keys(cfg.Graphs)), ", "), listener.Addr(), who)
 	return listen(ctx, listener, api, cfg.Logger, drain)

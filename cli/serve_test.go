@@ -31,6 +31,8 @@ type serving struct {
 	cmd    *exec.Cmd
 	url    string
 	client *http.Client
+	// said is what it printed up to its address.
+	said string
 	// draining is closed when it says so, and gone when its output has ended.
 	draining, gone chan struct{}
 }
@@ -51,9 +53,9 @@ func (m *machine) serving(args ...string) *serving {
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	lines, said := bufio.NewScanner(stderr), ""
+	lines := bufio.NewScanner(stderr)
 	for s.url == "" && lines.Scan() {
-		said += lines.Text() + "\n"
+		s.said += lines.Text() + "\n"
 		if servingAt.MatchString(lines.Text()) {
 			s.url = servingAt.FindStringSubmatch(lines.Text())[1]
 		}
@@ -68,7 +70,7 @@ func (m *machine) serving(args ...string) *serving {
 	}()
 	m.t.Cleanup(s.kill)
 	if s.url == "" {
-		m.t.Fatalf("the server did not start:\n%s", said)
+		m.t.Fatalf("the server did not start:\n%s", s.said)
 	}
 	return s
 }
@@ -132,6 +134,21 @@ func TestServeRefusesWhatIsUnsafe(t *testing.T) {
 		m.weft("serve", "--addr", addr).exits(2, "WEFT_JWT_SECRET", "--allow-remote")
 	}
 	m.weft("serve", "--addr", "8123").exits(2, "not like 127.0.0.1:8123")
+}
+
+func TestServeWarnsOfAnApprovalThatNobodyCanGive(t *testing.T) {
+	const warning = `no user has the role "manager"`
+	m := newMachine(t, parrot())
+	m.write("weft.yaml", "agents: {desk: {tools: [calculator], approvals: [{tool: calculator, confirm: true, role: manager}]}}")
+	open := m.serving()
+	open.kill()
+	if !strings.Contains(open.said, warning) {
+		t.Errorf("without auth it said:\n%s", open.said)
+	}
+	m.env["WEFT_JWT_SECRET"] = servingSecret
+	if said := m.serving().said; strings.Contains(said, warning) {
+		t.Errorf("with auth it said:\n%s", said)
+	}
 }
 
 func TestServeNeverPicksTheDemoWithAuth(t *testing.T) {

@@ -26,3 +26,17 @@ func (f *File) Roles(name string) ([]string, error) {
 	}
 	return own, nil
 }
+
+// Approvers returns the roles that the file's approvals need, in order.
+func (f *File) Approvers() []string {
+	var roles []string
+	for _, spec := range f.doc.Agents {
+		for _, approval := range spec.Approvals {
+			if approval.Role != "" {
+				roles = append(roles, approval.Role)
+			}
+		}
+	}
+	slices.Sort(roles)
+	return slices.Compact(roles)
+}
