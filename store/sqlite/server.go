@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -120,34 +119,3 @@ func (tx *serverTx) TryLock(keys []store.Key) ([]bool, error) {
 }
 
 func (tx *serverTx) AfterCommit(fn func()) { tx.after = append(tx.after, fn) }
-
-// Backup writes a consistent, compact copy of the database to a new file, for
-// this user alone. Writers, in any process, go on meanwhile.
-func (db *DB) Backup(ctx context.Context, path string) error {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return fmt.Errorf("sqlite: %w", err)
-	}
-	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("sqlite: %s exists already; back up to a new file", path)
-	}
-	// Under its own name the copy is either whole or absent.
-	temp, err := os.CreateTemp(filepath.Dir(path), ".weft-backup-*")
-	if err != nil {
-		return fmt.Errorf("sqlite: cannot write the backup: %w", err)
-	}
-	defer os.Remove(temp.Name())
-	defer temp.Close()
-	pool, err := openPool(db.path, "ro")
-	if err != nil {
-		return db.explain(err)
-	}
-	defer pool.Close()
-	if _, err := pool.ExecContext(ctx, "PRAGMA busy_timeout = 30000; VACUUM INTO ?", temp.Name()); err != nil {
-		return db.explain(err)
-	}
-	if err := errors.Join(temp.Sync(), temp.Close()); err != nil {
-		return fmt.Errorf("sqlite: cannot write the backup: %w", err)
-	}
-	return os.Rename(temp.Name(), path)
-}

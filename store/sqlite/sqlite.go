@@ -29,6 +29,8 @@ import (
 	"github.com/weft/weft/store/internal/tables"
 )
 
+const defaultBusyTimeout = 30 * time.Second
+
 // Options are the options of [Open]. A nil pointer means the defaults.
 type Options struct {
 	// BusyTimeout is how long a call waits while another process holds the
@@ -71,7 +73,7 @@ func Open(ctx context.Context, path string, opts *Options) (*DB, error) {
 	case db.opts.BusyTimeout < 0 || db.opts.MaxBytes < 0:
 		return nil, errors.New("sqlite: BusyTimeout and MaxBytes may not be negative; use 0 for the default")
 	}
-	db.opts.BusyTimeout = cmp.Or(db.opts.BusyTimeout, 30*time.Second)
+	db.opts.BusyTimeout = cmp.Or(db.opts.BusyTimeout, defaultBusyTimeout)
 	var err error
 	db.path, err = filepath.Abs(path)
 	if err != nil {
