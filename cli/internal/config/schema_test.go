@@ -83,7 +83,9 @@ func TestSchemaRefusesWhatLoadDoes(t *testing.T) {
 func TestManualIsTrue(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/config.md")
 	must(t, err)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	guide, err := os.ReadFile("../../../docs/support-desk.md")
+	must(t, err)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page)+string(guide), -1)
 	if len(examples) == 0 {
 		t.Fatal("no examples")
 	}
