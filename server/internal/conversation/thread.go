@@ -29,7 +29,7 @@ func (c *Client) Edit(ctx context.Context, t *runs.Thread, update *runs.Command,
 	if err := c.idle(ctx, t); err != nil {
 		return "", err
 	}
-	cmd, err := (&runs.Spec{Command: update}).Build()
+	cmd, err := update.AsEdit()
 	if err != nil {
 		return "", err
 	}

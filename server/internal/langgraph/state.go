@@ -123,10 +123,17 @@ func (q *request) edit(t *runs.Thread, b *stateUpdate) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return httpx.InSlot(q.Request, func() (string, error) {
+	id, err := httpx.InSlot(q.Request, func() (string, error) {
 		return q.Edit(q.Ctx, t, &runs.Command{Update: values, Goto: targets}, opts)
 	})
+	if refusal.Is(err, weft.ErrAmbiguous, weft.ErrBadWrite, weft.ErrBadRoute) {
+		return "", refusal.Invalid.Errorf("%s", clientNames.Replace(refusal.Of(err).Text))
+	}
+	return id, err
 }
+
+// clientNames puts a request's keys where the engine's advice on an update has Go's names.
+var clientNames = strings.NewReplacer(" in AsNode", " in as_node", "add a Goto ", "add command.goto ", "(weft.End ", `("`+weft.End+`" `)
 
 type historyQuery struct {
 	Limit      int             `json:"limit,omitempty"`

@@ -188,6 +188,20 @@ func (s *Spec) Build() (cmd *weft.Command, err error) {
 	return cmd, nil
 }
 
+// AsEdit returns the writes and targets as an update of the state. Unlike a run's input it
+// has no target of its own, which would overrule what the last node has chosen.
+func (c *Command) AsEdit() (*weft.Command, error) {
+	targets, err := (&Spec{Command: &Command{Goto: c.Goto}}).Build()
+	if err != nil || c.Update == nil {
+		return targets, err
+	}
+	writes, err := weft.ParseUpdate(c.Update)
+	if err != nil {
+		return nil, err
+	}
+	return writes.And(targets), nil
+}
+
 // Outcome is how a run ended.
 type Outcome struct {
 	Failure *Failure `json:"failure,omitempty"`
