@@ -24,11 +24,28 @@ type Page struct {
 	Tip    string `json:"tip"`
 	Newest bool   `json:"newest"`
 	// Unfinished means that nodes are still to run at Tip.
-	Unfinished bool                 `json:"unfinished"`
-	Interrupts []weft.OpenInterrupt `json:"interrupts"`
-	Waits      []weft.Wait          `json:"waits"`
+	Unfinished bool        `json:"unfinished"`
+	Interrupts []Question  `json:"interrupts"`
+	Waits      []weft.Wait `json:"waits"`
 	// Held are the messages that are kept until the waits are over.
 	Held []*Item `json:"held"`
+}
+
+// Question is an open interrupt, as a page asks it.
+type Question struct {
+	weft.OpenInterrupt
+	// Text means that the answer must be a string.
+	Text bool `json:"text,omitempty"`
+}
+
+// Questions returns open interrupts with what their waits say of the answers.
+func Questions(interrupts []weft.OpenInterrupt, waits []weft.Wait) []Question {
+	questions := []Question{}
+	for _, open := range interrupts {
+		text := slices.ContainsFunc(waits, func(w weft.Wait) bool { return w.ID == open.ID && w.Text })
+		questions = append(questions, Question{open, text})
+	}
+	return questions
 }
 
 // Turn is a user's message and all that came of it.
@@ -65,13 +82,14 @@ func readPage(j *journal.Journal, cursor string, limit int) (Page, bool) {
 		}
 		tip = tip.Amended()
 	}
-	page := Page{Turns: []*Turn{}, Interrupts: []weft.OpenInterrupt{}, Waits: []weft.Wait{}, Held: []*Item{}, Newest: tip == j.Root.Head}
+	page := Page{Turns: []*Turn{}, Interrupts: []Question{}, Waits: []weft.Wait{}, Held: []*Item{}, Newest: tip == j.Root.Head}
 	if tip == nil || err != nil || skip < 0 {
 		return page, cursor == ""
 	}
 	page.Tip, page.Unfinished = j.CheckpointID(tip.Visible()), len(tip.Tasks) > 0
 	open := j.OpenAt(tip)
-	page.Interrupts, page.Waits = runs.Conceal(transcript.Interrupts(open)), append(page.Waits, transcript.Waits(open)...)
+	page.Waits = append(page.Waits, transcript.Waits(open)...)
+	page.Interrupts = Questions(runs.Conceal(transcript.Interrupts(open)), page.Waits)
 	for _, held := range j.Held {
 		var g gatherer
 		g.writes(held.Writes, "")

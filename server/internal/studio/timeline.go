@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/langchain"
 	"github.com/weft/weft/internal/transcript"
+	"github.com/weft/weft/server/internal/conversation"
 	"github.com/weft/weft/store"
 )
 
@@ -20,22 +21,16 @@ const maxShownItems = 20
 
 // timeline is a page of a thread's checkpoints, and where the thread stands now.
 type timeline struct {
-	Graph       string     `json:"graph_id"`
-	Checkpoints []moment   `json:"checkpoints"`
-	More        bool       `json:"more"`
-	Head        string     `json:"head_id"`
-	Pending     []pending  `json:"pending"`
-	Interrupts  []question `json:"interrupts"`
+	Graph       string                  `json:"graph_id"`
+	Checkpoints []moment                `json:"checkpoints"`
+	More        bool                    `json:"more"`
+	Head        string                  `json:"head_id"`
+	Pending     []pending               `json:"pending"`
+	Interrupts  []conversation.Question `json:"interrupts"`
 	// Waits are those for a role, a signal or a timer.
 	Waits []weft.Wait `json:"waits,omitempty"`
 	// Ended means that the last run came to its end, so whatever is Pending is optional.
 	Ended bool `json:"ended"`
-}
-
-// question is an open interrupt. Text means that its answer must be a string.
-type question struct {
-	weft.OpenInterrupt
-	Text bool `json:"text,omitempty"`
 }
 
 // pending is a task that is still to finish, at any depth.
@@ -87,7 +82,7 @@ func (q *request) getTimeline() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &timeline{Graph: t.Graph(), Checkpoints: []moment{}, Pending: []pending{}, Interrupts: []question{}}
+	out := &timeline{Graph: t.Graph(), Checkpoints: []moment{}, Pending: []pending{}}
 	head, err := q.State(q.Ctx, t, "")
 	if err != nil {
 		return nil, err
@@ -95,10 +90,7 @@ func (q *request) getTimeline() (any, error) {
 	out.addPending(head.Tasks, "")
 	out.Waits = transcript.ForOthers(head.Waits)
 	out.Head, out.Ended = head.ID, t.Status == store.Idle
-	for _, open := range head.Interrupts {
-		text := slices.ContainsFunc(head.Waits, func(w weft.Wait) bool { return w.ID == open.ID && w.Text })
-		out.Interrupts = append(out.Interrupts, question{open, text})
-	}
+	out.Interrupts = conversation.Questions(head.Interrupts, head.Waits)
 	history, err := q.History(q.Ctx, t, weft.HistoryOptions{Before: q.Query("before"), Limit: page.Limit + 1})
 	if err != nil {
 		return nil, err

@@ -113,7 +113,7 @@ func TestAGraphsOwnQuestionsAndPlanAreShown(t *testing.T) {
 	page.Wait(".plan .badge", "under way")
 	page.Fill(".approval input", "1042")
 	page.Screenshots("question")
-	page.Click(".approval button", "Send as text")
+	page.Press(kb.Enter)
 	page.Wait(".approval .code", "How many?")
 	page.Fill(".approval input", "two")
 	page.Press(kb.Enter)

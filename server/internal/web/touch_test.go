@@ -108,3 +108,12 @@ func TestOnAPhoneAnyThreadCanBeRenamedAndDeleted(t *testing.T) {
 	page.Click("dialog button", "删除")
 	page.Wait(".threads", "还没有对话")
 }
+
+func TestOnAPhoneAllOfADevelopersTabsAreInSight(t *testing.T) {
+	site := browsertest.Start(t, serving(t, agent.Config{Model: parrot()}))
+	page := site.Open(browsertest.Visit{Owner: "alice", Roles: []string{"developer", "operator"}})
+	page.Look(false, true)
+	page.Wait(".topbar nav", "Operations")
+	page.Screenshots("tabs")
+	page.Until(`((nav) => nav.scrollWidth <= nav.clientWidth && nav.scrollHeight <= nav.clientHeight)(document.querySelector(".topbar nav"))`)
+}

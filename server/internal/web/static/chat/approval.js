@@ -19,7 +19,7 @@ function show(value) {
 
 /**
  * Returns a form that shows why it could not be sent.
- * @param {(button: HTMLElement | null) => Promise<unknown>} send
+ * @param {() => Promise<unknown>} send
  * @param {...import("../lib/dom.js").Child} children
  */
 function form(send, ...children) {
@@ -30,7 +30,7 @@ function form(send, ...children) {
     const focused = document.activeElement;
     problem.hidden = controls.disabled = true;
     try {
-      await send(event.submitter);
+      await send();
     } catch (error) {
       fill(problem, notice("danger", messageOf(error)));
       problem.hidden = false;
@@ -53,40 +53,27 @@ function card(title, ...children) {
 }
 
 /**
- * Returns the form for an answer of any type. The page cannot know whether 42 is
- * wanted as a number or as a string, so it offers both.
+ * Returns the form for an answer, which is read as JSON unless it must be a string.
  * @param {(answer: unknown) => Promise<unknown>} answer
+ * @param {boolean} [wantsText]
  */
-function answerForm(answer) {
-  const oninput = () => {
-    asText.hidden = typeof parseOrText(text.value) === "string";
-  };
-  const text = h("input", { class: "input grow", required: true, "aria-label": t("answer"), placeholder: t("answer"), oninput });
-  const asText = h("button", { class: "btn", hidden: true }, t("asText"));
-  return form((button) => answer(button === asText ? text.value : parseOrText(text.value)),
-    h("div", { class: "row" }, text, h("button", { class: "btn primary" }, t("send")), asText));
+function answerForm(answer, wantsText) {
+  const label = t(wantsText ? "textAnswer" : "answer");
+  const text = h("input", { class: "input grow", required: true, "aria-label": label, placeholder: label });
+  return form(() => answer(wantsText ? text.value : parseOrText(text.value)),
+    h("div", { class: "row" }, text, h("button", { class: "btn primary" }, t("send"))));
 }
 
 /**
- * Returns the card of any interrupt.
+ * Returns the card of any interrupt. Without answer, that is not this user's to give. The card opens on draft if that is an edit.
  * @param {any} request the interrupt's value
- * @param {((answer: unknown) => Promise<unknown>) | null} answer null if it is not this user's to give
+ * @param {{answer?: (answer: unknown) => Promise<unknown>, wantsText?: boolean, draft?: {edited_action?: {args: any}}}} options
  * @param {...import("../lib/dom.js").Child} notes
  */
-export function interruptCard(request, answer, ...notes) {
-  return approvalCard(request, { answer }, ...notes);
-}
-
-/**
- * Is {@link interruptCard}, which opens on draft if that is an edit.
- * @param {any} request
- * @param {{answer?: ((answer: unknown) => Promise<unknown>) | null, draft?: {edited_action?: {args: any}}}} options
- * @param {...import("../lib/dom.js").Child} notes
- */
-export function approvalCard(request, { answer, draft }, ...notes) {
+export function approvalCard(request, { answer, wantsText, draft }, ...notes) {
   // A card must show all that it approves, so several actions at once are shown as they are.
   const action = request?.action_requests?.length === 1 && request.action_requests[0];
-  if (!action) return card(t("question"), h("div", { class: typeof request === "string" ? "plain" : "code" }, show(request)), ...notes, answer && answerForm(answer));
+  if (!action) return card(t("question"), h("div", { class: typeof request === "string" ? "plain" : "code" }, show(request)), ...notes, answer && answerForm(answer, wantsText));
   const { name, args } = action;
   const description = String(action.description ?? "").replace(STOCK_WORDS, "");
   const review = request.stage === "review";

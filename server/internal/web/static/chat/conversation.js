@@ -6,7 +6,7 @@ import { icon } from "../lib/icons.js";
 import { steady } from "../lib/pointer.js";
 import { describeWait } from "../lib/waits.js";
 import { messageOf, notice, report } from "../lib/widgets.js";
-import { interruptCard } from "./approval.js";
+import { approvalCard } from "./approval.js";
 import { composer } from "./composer.js";
 import { Scroller } from "./scroller.js";
 import { DailyLimit, failureNotice, progressLines } from "./status.js";
@@ -15,7 +15,7 @@ import { TurnView } from "./turn.js";
 
 /** @typedef {import("./turn.js").Turn} Turn */
 /** @typedef {import("./sidebar.js").Thread} Thread */
-/** @typedef {{turns: Turn[], earlier: string, tip: string, newest: boolean, unfinished: boolean, interrupts: {id: string, value: any, changed?: boolean}[], waits: Wait[], held: {text?: string}[]}} Page */
+/** @typedef {{turns: Turn[], earlier: string, tip: string, newest: boolean, unfinished: boolean, interrupts: {id: string, value: any, changed?: boolean, text?: boolean}[], waits: Wait[], held: {text?: string}[]}} Page */
 /** @typedef {import("../lib/waits.js").Wait} Wait */
 /**
  * @typedef {object} Latest a thread's latest run
@@ -255,10 +255,11 @@ export class Conversation {
   }
 
   /** @param {Page["interrupts"][number]} interrupt */
-  #card({ id, value, changed }) {
+  #card({ id, value, changed, text }) {
     const role = value?.action_requests && value.role;
-    if (role) return interruptCard(value, null);
-    return interruptCard(value, (answer) => this.#start({ command: { resume: { [id]: answer } }, ...this.#place() }), changed && notice("warn", t("changed")));
+    if (role) return approvalCard(value, {});
+    const answer = (/** @type {unknown} */ given) => this.#start({ command: { resume: { [id]: given } }, ...this.#place() });
+    return approvalCard(value, { answer, wantsText: text }, changed && notice("warn", t("changed")));
   }
 
   /**

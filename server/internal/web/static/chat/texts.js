@@ -117,7 +117,7 @@ export const t = dictionary({
   reviewPlan: ["Go ahead with this plan?", "按此计划执行吗？"],
   question: ["The agent needs your answer", "智能体需要你的回答"],
   answer: ["Answer, as text or JSON", "回答（文本或 JSON）"],
-  asText: ["Send as text", "作为文本发送"],
+  textAnswer: ["Answer", "回答"],
   refused: ["That answer was not accepted.", "该回答未被接受。"],
   approve: ["Approve", "批准"],
   changes: ["New version", "修改为"],
