@@ -18,7 +18,8 @@ import (
 type File struct {
 	// Name is a relative path with slashes, such as "charts/sales.png".
 	Name string `json:"name"`
-	Size int64  `json:"size"`
+	// Size is in bytes.
+	Size int64 `json:"size"`
 	// Type is the media type, as told by the first bytes and the name.
 	Type string `json:"type"`
 	// Hash is the SHA-256 of the bytes, in hex.

@@ -25,15 +25,14 @@ type Wait struct {
 	// with the Role, "signal" or "timer".
 	For string `json:"for"`
 	// Value is the question, if the wait is one.
-	Value  json.RawMessage `json:"-"`
-	Role   string          `json:"role,omitempty"`
-	Signal string          `json:"signal,omitempty"`
+	Value json.RawMessage `json:"-"`
+	// Role and Signal name what is waited for, where For is one of those.
+	Role   string `json:"role,omitempty"`
+	Signal string `json:"signal,omitempty"`
 	// Until is when the wait ends by itself. It is zero if it never does.
 	Until time.Time `json:"until,omitzero"`
 	// Text means that the answer must be a string.
 	Text bool `json:"-"`
-	// Changed is as in an [OpenInterrupt].
-	Changed bool `json:"-"`
 }
 
 // Sleep pauses a thread for d, which may be days: nothing runs or stays in memory
@@ -294,8 +293,8 @@ func (f *frame) waits() []journal.Wait {
 
 func publicWaits(stored []journal.Wait) (waits []Wait) {
 	for _, w := range stored {
-		w.Value = slices.Clone(w.Value)
-		waits = append(waits, Wait(w))
+		value := slices.Clone(w.Value)
+		waits = append(waits, Wait{ID: w.ID, For: w.For, Value: value, Role: w.Role, Signal: w.Signal, Until: w.Until, Text: w.Text})
 	}
 	return waits
 }

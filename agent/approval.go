@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/jsonx"
+	"github.com/weft/weft/internal/schema"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
 )
@@ -62,7 +63,7 @@ func Approval(rules ...Rule) Middleware {
 		case call.Tool == nil:
 			return tool.Failed(fmt.Errorf("there is no tool %q", call.Name)), nil
 		}
-		call.Arguments = call.Tool.MendArguments(call.Arguments)
+		call.Arguments = schema.MendArguments(call.Tool.Schema, call.Arguments)
 		if call.Tool.ValidateArguments(call.Arguments) != nil {
 			return call.Tool.Call(ctx, call.Arguments)
 		}

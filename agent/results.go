@@ -50,7 +50,10 @@ func resultFile(m *llm.Message) string {
 // after all middleware, so nothing is a file that a review has yet to pass.
 func (l *loop) keepWhole(ctx context.Context, m *llm.Message, t *tool.Tool, result tool.Result) error {
 	m.Content = result.Content
-	limit := cmp.Or(t, new(tool.Tool)).ResultLimit()
+	limit := engine.DefaultMaxResult
+	if t != nil {
+		limit = cmp.Or(t.MaxResult, limit)
+	}
 	if limit < 0 || len(m.Content) <= limit {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/provenance"
 	"github.com/weft/weft/internal/text/lang"
 	"github.com/weft/weft/llm"
@@ -272,8 +273,8 @@ func (t team) answerAlone(
 		return answer, "", err
 	}
 	asked := request(transcript)
-	ctx = weft.Scope(ctx, "answer")
-	resp, err := llm.Call(ctx, t.Model, &llm.Request{Agent: t.Name, NoMarkup: true, Messages: []llm.Message{
+	ctx = engine.WithTextCalls(weft.Scope(ctx, "answer"))
+	resp, err := llm.Call(ctx, t.Model, &llm.Request{Agent: t.Name, Messages: []llm.Message{
 		llm.System("Answer the user yourself, now, in their language. Nobody will act after you, so promise nothing."),
 		llm.User(earlierTalk(transcript, tokens*bytesPerToken)),
 		attaching(asked.Content, asked),

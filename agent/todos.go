@@ -15,6 +15,7 @@ const writeTodos = "write_todos"
 
 // Todo is a step on an agent's to-do list.
 type Todo struct {
+	// Content says what is to be done.
 	Content string `json:"content"`
 	// Status is "pending", "in_progress" or "completed".
 	Status string `json:"status"`

@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/provenance"
+	"github.com/weft/weft/internal/schema"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
 )
@@ -78,7 +80,7 @@ func (v *view) shown() []llm.Message { return v.screen.apply(v.digest.messages()
 // request returns what the model is sent.
 func (v *view) request(messages []llm.Message) *llm.Request {
 	call := v.call
-	req := &llm.Request{Agent: v.agent, Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp, NoMarkup: true}
+	req := &llm.Request{Agent: v.agent, Temperature: call.Temperature, MaxTokens: call.MaxTokens, WrapUp: wrapUp}
 	req.Messages = append(make([]llm.Message, 0, len(messages)+2), llm.System(call.Instructions))
 	for _, m := range messages {
 		req.Messages = append(req.Messages, m)
@@ -97,7 +99,7 @@ func (v *view) request(messages []llm.Message) *llm.Request {
 
 func (v *view) send(ctx context.Context) error {
 	req := v.request(v.shown())
-	ctx = weft.Scope(ctx, "reply")
+	ctx = engine.WithTextCalls(weft.Scope(ctx, "reply"))
 	for asked := 1; ; asked++ {
 		resp, err := llm.Call(ctx, v.call.Model, req)
 		if err != nil {
@@ -116,7 +118,7 @@ func (v *view) send(ctx context.Context) error {
 }
 
 func (v *view) probe(ctx context.Context, messages []llm.Message) error {
-	return probe(ctx, v.call.Model, v.request(messages))
+	return probe(engine.WithTextCalls(ctx), v.call.Model, v.request(messages))
 }
 
 // probe sends a request only to see whether it is accepted.
@@ -170,7 +172,7 @@ func vetCalls(resp *llm.Response, offered []*tool.Tool) {
 		case t == nil:
 			annotate(&resp.Message, keyRefused+c.ID, noSuchTool(c.Name, offered))
 		default:
-			calls[i].Arguments = t.MendArguments(c.Arguments)
+			calls[i].Arguments = schema.MendArguments(t.Schema, c.Arguments)
 		}
 	}
 	resp.Message.ToolCalls = calls

@@ -281,7 +281,7 @@ func (d *display) endLine() {
 func (d *display) record(e weft.Event[weft.Map]) {
 	switch output := e.Call.Output.(type) {
 	case nil:
-		if e.Call.Name == "model" {
+		if e.Call.Name == engine.ModelRecord {
 			d.endReplies(func(r *reply) bool { return r.task == e.Task })
 		}
 	case *llm.Response:
@@ -291,7 +291,8 @@ func (d *display) record(e weft.Event[weft.Map]) {
 		}
 	case tool.Result:
 		d.called[e.Task] = true
-		if e.Call.Name == "tool:write_todos" && !output.IsError {
+		name := strings.TrimPrefix(e.Call.Name, engine.ToolRecordPrefix)
+		if name == "write_todos" && !output.IsError {
 			for line := range strings.Lines(output.Content) {
 				d.progressf("  %s", excerpt.Line(line, progressWidth))
 			}
@@ -301,7 +302,7 @@ func (d *display) record(e weft.Event[weft.Map]) {
 		if output.IsError {
 			mark = "✗"
 		}
-		d.progressf("%s %s: %s", mark, strings.TrimPrefix(e.Call.Name, "tool:"), excerpt.Line(output.Content, progressWidth))
+		d.progressf("%s %s: %s", mark, name, excerpt.Line(output.Content, progressWidth))
 	case agent.Route:
 		line := e.Node + " → " + output.Next
 		if output.Reason != "" {

@@ -17,8 +17,8 @@ import (
 
 // operatorCommand works on the database itself, so it needs no server and no token.
 func (p *program) operatorCommand() *cobra.Command {
-	return group("operator", "See what all users spend and what fails; stop runs, and set limits",
-		p.usageCommand(), p.failuresCommand(), p.unfinishedCommand(), p.stopCommand(), p.limitsCommand())
+	return group("operator", "See what fails for all users; stop runs, and set limits",
+		p.failuresCommand(), p.unfinishedCommand(), p.stopCommand(), p.limitsCommand())
 }
 
 func (p *program) failuresCommand() *cobra.Command {

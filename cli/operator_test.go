@@ -55,7 +55,7 @@ func TestTheOperatorsCommandsReachARunningServer(t *testing.T) {
 	s.expect(t, "anyone", "POST /chat", chatJSON("t", "hi"), 200, "ok")
 	s.expect(t, "anyone", "POST /threads/t/feedback", `{"score": 0.5}`, 200, "")
 	s.expect(t, "anyone", "POST /chat", chatJSON("t", "fail"), 502, "")
-	m.weft("operator", "usage", "--by", "agent").exits(0).shows("RUNS", "SCORE", "assistant", "0.50 (1)", "total")
+	m.weft("usage", "--by", "agent").exits(0).shows("RUNS", "SCORE", "assistant", "0.50 (1)", "total")
 	m.weft("operator", "failures").exits(0).shows("local", "assistant", "model", "failed", "provider_key")
 	m.weft("operator", "failures", "--csv", "--user", "bob").exits(0).prints("\ufeffat,run_id,owner,agent,model,node,kind,cause\r\n")
 

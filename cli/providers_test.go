@@ -14,12 +14,13 @@ func TestAPriceListIsNamedWithoutARebuild(t *testing.T) {
 	config := m.write("weft.yaml", "prices: prices.txt\n")
 	m.weft("run", "--max-cost", "1", "hi").exits(1, "no price is known")
 	m.weft("run", "--config", config, "--max-cost", "1", "hi").exits(0)
-	if out := m.weft("doctor", "--offline", "--config", config).stdout; !strings.Contains(out, "prices.txt (models: 1)") {
+	if out := m.weft("doctor", "--offline", "--config", config).stdout; !strings.Contains(out, "prices.txt, then the built-in list") {
 		t.Errorf("the list is not in:\n%s", out)
 	}
 
 	m.env["WEFT_PRICES"] = m.write("other.txt", "openai:our-model input=1\n")
 	m.weft("run", "--config", config, "hi").exits(1, "other.txt, line 1: a price needs both input and output")
+	m.weft("doctor", "--offline", "--model", "demo").exits(1).shows("other.txt, line 1")
 }
 
 func TestADeploymentAtAzureFromTheFile(t *testing.T) {

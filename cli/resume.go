@@ -102,7 +102,7 @@ func (p *program) resumeCommand() *cobra.Command {
 }
 
 func hasExpired(waits []weft.Wait, id string) bool {
-	return slices.ContainsFunc(waits, func(w weft.Wait) bool { return w.ID == id && journal.Wait(w).Over(time.Now()) })
+	return slices.ContainsFunc(waits, func(w weft.Wait) bool { return w.ID == id && journal.Wait{Until: w.Until}.Over(time.Now()) })
 }
 
 // decidedHere marks decisions as made on the command line, which verifies nobody.

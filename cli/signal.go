@@ -11,19 +11,23 @@ import (
 )
 
 func (p *program) signalCommand() *cobra.Command {
-	var valueJSON, key string
+	var key string
 	cmd := &cobra.Command{
 		Use: "signal ID NAME [JSON]", Short: "Send a signal to a thread that waits for it, or will",
 		Long: "Send a signal to a thread of the --user. It is kept until the thread waits for it.\n" +
+			"The value is JSON, @FILE, or - for standard input; by default it is null.\n" +
 			"A server goes on with its own threads by itself; for any other, use resume.",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 3 && !cmd.Flags().Changed("value") {
-				valueJSON, args = args[2], args[:2]
+			if len(args) >= 3 {
+				return arguments("ID", "NAME", "JSON")(cmd, args)
 			}
 			return arguments("ID", "NAME")(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, id := cmd.Context(), args[0]
+			ctx, id, valueJSON := cmd.Context(), args[0], "null"
+			if len(args) == 3 {
+				valueJSON = args[2]
+			}
 			value, err := p.readJSON(ctx, "the value", valueJSON)
 			if err != nil {
 				return err
@@ -50,7 +54,6 @@ func (p *program) signalCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&valueJSON, "value", "null", "the signal's value as `JSON`; also @FILE, or - for standard input")
 	cmd.Flags().StringVar(&key, "idempotency-key", "", "a `KEY` that makes it safe to send the signal again")
 	return cmd
 }

@@ -33,6 +33,8 @@ func TestAConfiguredAgentWaitsForASignalFromTheShell(t *testing.T) {
 		m.weft("doctor", "--offline", "--config", m.write("next.yaml", yaml)).exits(1).shows(`"t" of the user`, "call of wait", want)
 	}
 	m.weft("signal", "t", "shipped", "{").exits(2, "not JSON")
+	m.weft("signal", "t", "shipped", "1", "2").exits(2, `"2" is one too many`)
+	m.weft("signal", "t", "without-a-value").exits(0, "resume t")
 	m.weft("signal", "t", "shipped", `{"by": "courier"}`).exits(0, "resume t")
 	m.weft("resume", "t").exits(0).prints("re: thanks\n")
 	m.weft("threads", "show", "t").exits(0).shows("courier")

@@ -52,18 +52,10 @@ func Call(ctx context.Context, model Model, req *Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return weft.Record(engine.Reading(ctx), "model", c.traced(), c.run)
-}
-
-// Meter is [Call] without the record. It is for a paid request whose result is not a
-// message, such as an embedding: make its Generate send the request and keep the
-// result, and it is counted, limited and retried like any call.
-func Meter(ctx context.Context, model Model, req *Request) error {
-	c, err := newCall(ctx, model, req)
-	if err == nil {
-		_, err = c.run(ctx)
+	if engine.IsUnrecorded(ctx) {
+		return c.run(ctx)
 	}
-	return err
+	return weft.Record(engine.Reading(ctx), engine.ModelRecord, c.traced(), c.run)
 }
 
 // run makes the call, and tells an evaluation of an outage.
@@ -171,7 +163,7 @@ func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 		req := c.request(info, mode)
 		req.Messages = liftToolImages(req.Messages, blind)
 		if corrected > 0 {
-			req.Messages, req.Guide = append(req.Messages, correction), true
+			req.Messages = append(req.Messages, correction)
 		}
 		c.spare = failed+1 < m.policy.attempts() || m != c.models[len(c.models)-1]
 		resp, guessed, err := c.try(ctx, m, req, uncapped)
@@ -184,6 +176,7 @@ func (c *call) ask(ctx context.Context, m *paced) (*Response, error) {
 		case errors.Is(err, ErrToolCall) && corrected < maxCorrections:
 			corrected++
 			correction = correctionOf(err, req)
+			ctx = engine.WithGuide(ctx)
 			continue
 		case c.streamed:
 			return nil, err

@@ -66,12 +66,6 @@ type Request struct {
 	// this call but not for another. Tools are then forbidden, and the
 	// response has a Limit.
 	WrapUp string `json:"-"`
-	// NoMarkup has a tool call that is written as text read as a call even when
-	// no tools are on offer, so that it cannot pass for an answer.
-	NoMarkup bool `json:"-"`
-	// Guide is set by [Call] once the model has failed to make a valid tool call.
-	// A driver whose server can enforce a schema then does.
-	Guide bool `json:"-"`
 }
 
 // ToolChoice is one of the constants below, or the name of the tool that the

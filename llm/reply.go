@@ -144,7 +144,7 @@ func (c *call) newReply(ctx context.Context, info Info, req *Request) *reply {
 	}
 	r.stream.Unopened = true
 	r.stream.Expected = c.unopened == r.model || thinksUnopened.MatchString(info.Name)
-	if len(req.Tools) > 0 || req.NoMarkup {
+	if len(req.Tools) > 0 || engine.ReadsTextCalls(ctx) {
 		r.stream.Calls = callReader(&c.req)
 	}
 	return r

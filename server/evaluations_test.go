@@ -24,10 +24,10 @@ func evaluate(s *site, owner, mark string) (id, trial string) {
 func TestOnlyTheDeveloperWhoRanAnEvaluationReadsIt(t *testing.T) {
 	s := newSite(t)
 	id, trial := evaluate(s, "alice", secret)
-	s.as("alice", "developer").get("/evaluations").is(200, id)
-	s.as("bob", "developer").get("/evaluations").is(200).lacks(id)
-	s.as("alice").get("/evaluations").is(403)
-	for _, path := range []string{"/evaluations/" + id, "/trials/" + trial + "/trace"} {
+	s.as("alice", "developer").get("/ui/evaluations").is(200, id)
+	s.as("bob", "developer").get("/ui/evaluations").is(200).lacks(id)
+	s.as("alice").get("/ui/evaluations").is(403)
+	for _, path := range []string{"/ui/evaluations/" + id, "/ui/trials/" + trial + "/trace"} {
 		s.as("alice", "developer").get(path).is(200)
 		s.as("alice").get(path).is(403)
 		s.as("bob", "developer").get(path).is(404)

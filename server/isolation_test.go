@@ -60,8 +60,8 @@ func furnish(s *site, owner, mark string) ids {
 	own["approval_id"] = approvals[len(approvals)-1]
 	v.do("PUT /store/items", fmt.Sprintf(`{"namespace": [%q], "key": %q, "value": {"note": %q}}`, own["namespace"], own["key"], mark)).is(204)
 	own["evaluation_id"], own["trial_id"] = evaluate(s, owner, mark)
-	v.get("/evaluations/"+own["evaluation_id"]).is(200, mark)
-	v.get("/trials/" + own["trial_id"] + "/trace").is(200)
+	v.get("/ui/evaluations/"+own["evaluation_id"]).is(200, mark)
+	v.get("/ui/trials/" + own["trial_id"] + "/trace").is(200)
 	return own
 }
 

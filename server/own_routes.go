@@ -15,7 +15,8 @@ import (
 // Caller is what a handler in [Config.Routes] knows of its request.
 type Caller struct {
 	// User has been verified. Give the Store no other owner than theirs.
-	User  auth.Identity
+	User auth.Identity
+	// Store is the server's.
 	Store store.Store
 }
 

@@ -25,6 +25,7 @@ type ContentStore interface {
 type Content struct {
 	// Hash is their SHA-256, in lower-case hex.
 	Hash string
+	// Size is in bytes.
 	Size int64
 }
 

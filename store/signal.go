@@ -21,6 +21,7 @@ const (
 
 // Signal tells a thread of something that has happened elsewhere.
 type Signal struct {
+	// Name is the one that a thread waits for, and Value is what the wait returns.
 	Name  string
 	Value json.RawMessage
 	// IdempotencyKey, if set, makes a repeat of the signal do nothing.
@@ -62,8 +63,8 @@ func (s Signal) Validate() error {
 	return nil
 }
 
-// Repeats reports why s is not a repeat of an earlier signal with its key.
-func (s Signal) Repeats(earlier Signal) error {
+// ValidateRepeat reports why s is not a repeat of an earlier signal with its key.
+func (s Signal) ValidateRepeat(earlier Signal) error {
 	if s.Name != earlier.Name || !bytes.Equal(s.Value, earlier.Value) {
 		return fmt.Errorf("store: %w: this idempotency key was used for another signal; give each its own", ErrInvalid)
 	}
@@ -81,7 +82,7 @@ func (m *Memory) PutSignal(ctx context.Context, key Key, s Signal) error {
 	s.Number, s.Value = time.Now().UnixMicro(), slices.Clone(s.Value)
 	for _, earlier := range a.signals[key.ID] {
 		if s.IdempotencyKey != "" && s.IdempotencyKey == earlier.IdempotencyKey {
-			return s.Repeats(earlier)
+			return s.ValidateRepeat(earlier)
 		}
 		s.Number = max(s.Number, earlier.Number+1)
 	}

@@ -102,7 +102,7 @@ func (t *tree) describeCall(s, graph *span, e weft.Event[weft.Map]) {
 	}
 	input, _ := c.Input.(engine.Traced)
 	req, isModel := input.Head.(llm.Request)
-	switch name, isTool := strings.CutPrefix(c.Name, "tool:"); {
+	switch name, isTool := strings.CutPrefix(c.Name, engine.ToolRecordPrefix); {
 	case isModel:
 		t.describeModel(s, graph, c, req, input.Items)
 	case isTool:

@@ -20,8 +20,7 @@ import (
 )
 
 const (
-	defaultTimeout   = 2 * time.Minute
-	defaultMaxResult = 32 << 10
+	defaultTimeout = 2 * time.Minute
 	// grace is how long a tool gets to return once its context has ended.
 	grace = 2 * time.Second
 )
@@ -70,17 +69,6 @@ func (t *Tool) ValidateArguments(arguments string) error {
 	return nil
 }
 
-// MendArguments returns arguments with the near misses put right that have only
-// one reading under the schema, such as "5" for 5, or a list inside a string.
-// Any others come back as they are.
-func (t *Tool) MendArguments(arguments string) string {
-	checker, err := schema.Compile(t.Schema)
-	if err != nil {
-		return arguments
-	}
-	return string(checker.Mend([]byte(arguments)))
-}
-
 func argumentsOf(text string) json.RawMessage {
 	return json.RawMessage(cmp.Or(strings.TrimSpace(text), "{}"))
 }
@@ -97,7 +85,7 @@ func Failed(err error) Result { return Result{Content: "Error: " + err.Error(), 
 func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
 	err := t.ValidateArguments(arguments)
 	if err != nil {
-		arguments = t.MendArguments(arguments)
+		arguments = schema.MendArguments(t.Schema, arguments)
 		err = t.ValidateArguments(arguments)
 	}
 	if err != nil {
@@ -109,7 +97,7 @@ func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
 	if t.Logic || standIn != nil { // The stand-in is asked below, where it learns more than a name.
 		record = weft.RecordLogic[Result]
 	}
-	result, err := record(ctx, "tool:"+t.Name, engine.Traced{Head: args}, func(ctx context.Context) (Result, error) {
+	result, err := record(ctx, engine.ToolRecordPrefix+t.Name, engine.Traced{Head: args}, func(ctx context.Context) (Result, error) {
 		if standIn != nil {
 			if s := standIn(ctx, t.Name, args, t.ReadOnly || t.Logic); s != nil {
 				return Result{Content: s.Text(), IsError: s.IsError}, nil
@@ -133,14 +121,11 @@ func (t *Tool) Call(ctx context.Context, arguments string) (Result, error) {
 		}
 		return result, nil
 	})
-	if limit := t.ResultLimit(); limit > 0 && len(result.Content) > limit {
+	if limit := cmp.Or(t.MaxResult, engine.DefaultMaxResult); limit > 0 && len(result.Content) > limit {
 		result.limit = limit
 	}
 	return result, err
 }
-
-// ResultLimit returns MaxResult, or its default.
-func (t *Tool) ResultLimit() int { return cmp.Or(t.MaxResult, defaultMaxResult) }
 
 // run calls Run under its time-out, or the run's time budget if that is nearer.
 func (t *Tool) run(ctx context.Context, args json.RawMessage) (Result, error) {

@@ -28,7 +28,8 @@ const (
 // Config describes a remote agent. Name, Protocol and URL are required.
 type Config struct {
 	// Name labels the agent's messages and errors.
-	Name     string
+	Name string
+	// Protocol is the one that the server speaks.
 	Protocol Protocol
 	// URL is, for A2A, the base below which .well-known/agent-card.json lies, and for
 	// LangGraph the server's address. No request goes to another host.

@@ -29,7 +29,7 @@ func PutSignal(ctx context.Context, db DB, key store.Key, s store.Signal) error 
 			return err
 		}
 		if len(earlier) > 0 {
-			return s.Repeats(earlier[0])
+			return s.ValidateRepeat(earlier[0])
 		}
 		last, err := Number(tx, `SELECT coalesce(max(number), 0) FROM signals WHERE owner = $1 AND thread = $2`, key.Owner, key.ID)
 		if err != nil {

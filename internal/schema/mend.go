@@ -35,6 +35,16 @@ func (c *Checker) Mend(data []byte) []byte {
 	return mended
 }
 
+// MendArguments is [Checker.Mend] for a tool's arguments. Under a schema that cannot be
+// compiled, they come back as they are.
+func MendArguments(schema json.RawMessage, arguments string) string {
+	checker, err := Compile(schema)
+	if err != nil {
+		return arguments
+	}
+	return string(checker.Mend([]byte(arguments)))
+}
+
 // maxSteps bounds the work on a schema whose references go in circles.
 const maxSteps = 1000
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/tool"
@@ -27,7 +28,7 @@ func IsFileTool(name string) bool {
 func Products(j *journal.Journal, changes []*journal.File) []*journal.File {
 	return slices.DeleteFunc(journal.Latest(changes), func(f *journal.File) bool {
 		if task := j.Task(f.Task); task != nil && task.Records[f.Within] != nil {
-			return task.Records[f.Within].Name == "tool:load_skill"
+			return task.Records[f.Within].Name == engine.ToolRecordPrefix+"load_skill"
 		}
 		return f.Text != ""
 	})

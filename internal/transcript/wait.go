@@ -14,7 +14,7 @@ import (
 // Waits returns the waits of a log as a run's result has them.
 func Waits(stored []journal.Wait) (waits []weft.Wait) {
 	for _, w := range stored {
-		waits = append(waits, weft.Wait(w))
+		waits = append(waits, weft.Wait{ID: w.ID, For: w.For, Value: w.Value, Role: w.Role, Signal: w.Signal, Until: w.Until, Text: w.Text})
 	}
 	return waits
 }
@@ -35,7 +35,7 @@ func Due(waits []weft.Wait) time.Time { return (&weft.Result[weft.Map]{Waits: wa
 
 // ForOthers returns the waits that are not the owner's to end.
 func ForOthers(waits []weft.Wait) []weft.Wait {
-	return slices.DeleteFunc(slices.Clone(waits), func(w weft.Wait) bool { return !journal.Wait(w).ForOthers() })
+	return slices.DeleteFunc(slices.Clone(waits), func(w weft.Wait) bool { return w.For == journal.ForAnswer })
 }
 
 // Describe says what a wait is for and until when, to follow the words "waiting for".

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 	"github.com/weft/weft/llm/internal/guided"
@@ -67,7 +68,7 @@ func (m *Model) Generate(ctx context.Context, req *llm.Request, emit func(llm.De
 	send := func(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
 		return m.send(ctx, card, req, emit)
 	}
-	if guided.Applies(req) && (req.Guide || card.needsGuiding()) {
+	if guided.Applies(req) && (engine.NeedsGuide(ctx) || card.needsGuiding()) {
 		return guided.Generate(ctx, req, emit, guided.Server{Send: send, RawPatterns: true})
 	}
 	return send(ctx, req, emit)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/internal/driver"
@@ -54,7 +55,7 @@ func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, erro
 		batch := e.nextBatch(texts)
 		dec := &embedDecoder{want: len(batch)}
 		req := &llm.Request{Messages: []llm.Message{llm.User(strings.Join(batch, "\n"))}, Quiet: true}
-		if err := llm.Meter(ctx, embedding{e, batch, dec}, req); err != nil {
+		if _, err := llm.Call(engine.Unrecorded(ctx), embedding{e, batch, dec}, req); err != nil {
 			return nil, err
 		}
 		vectors, texts = append(vectors, dec.vectors...), texts[len(batch):]

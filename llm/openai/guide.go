@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 	"github.com/weft/weft/llm/internal/guided"
@@ -30,7 +31,7 @@ func newGuide(c driver.Config, d dialect) *guide {
 }
 
 func (g *guide) applies(ctx context.Context, model string, req *llm.Request) bool {
-	return g != nil && guided.Applies(req) && (req.Guide || g.isSmall(ctx, model))
+	return g != nil && guided.Applies(req) && (engine.NeedsGuide(ctx) || g.isSmall(ctx, model))
 }
 
 func (g *guide) isSmall(ctx context.Context, model string) bool {

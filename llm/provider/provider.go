@@ -95,7 +95,7 @@ func FromEnv(spec string, getenv func(string) string, opts *llm.ModelOptions) (l
 		return nil, err
 	}
 	if opts.PriceList == "" {
-		opts.PriceList, _, err = readPrices(getenv)
+		opts.PriceList, err = readPrices(getenv)
 		if err != nil {
 			return nil, err
 		}

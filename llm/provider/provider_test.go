@@ -238,9 +238,6 @@ func TestAUsersPriceListComesFirst(t *testing.T) {
 			t.Errorf("got %+v at %+v", info, info.Price)
 		}
 	}
-	if text, err := provider.DescribePricesFromEnv(getenv); err != nil || !strings.HasPrefix(text, path+" (models: 2)") {
-		t.Errorf("got %q, %v", text, err)
-	}
 }
 
 func TestAPriceChangesUnderARunningProgram(t *testing.T) {

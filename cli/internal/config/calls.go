@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft/weft/internal/schema"
 	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
@@ -21,7 +22,8 @@ func (a *Agent) CheckCall(call llm.ToolCall) error {
 	default:
 		return fmt.Errorf("it waits in a call of %s, which the agent no longer has", call.Name)
 	}
-	if err := a.known[i].ValidateArguments(a.known[i].MendArguments(call.Arguments)); err != nil {
+	known := a.known[i]
+	if err := known.ValidateArguments(schema.MendArguments(known.Schema, call.Arguments)); err != nil {
 		return fmt.Errorf("it waits in a call of %s, and %w", call.Name, err)
 	}
 	return nil

@@ -51,7 +51,7 @@ func (rt *Runtime) Check(ctx context.Context) []Finding {
 		}
 		findings = append(findings, Finding{"model", name, strings.Join(chain, ", then "), err})
 	}
-	prices, err := provider.DescribePricesFromEnv(f.modelGetenv)
+	prices, err := f.checkPrices()
 	findings = append(findings, Finding{"prices", "list", prices, err})
 	if name := f.doc.Embedding; name != "" {
 		_, err := f.embedder()
@@ -96,4 +96,19 @@ func (rt *Runtime) checkTool(ctx context.Context, name string) (detail string, e
 		return strings.Join(names, ", then "), err
 	}
 	return "", nil
+}
+
+// checkPrices says which price lists are in use, or what is wrong with the user's.
+func (f *File) checkPrices() (string, error) {
+	builtIn := "the built-in list of " + provider.PricesDate
+	path := f.modelGetenv(pricesVar)
+	if path == "" {
+		return builtIn, nil
+	}
+	// Setting up any model reads the list, and one of Ollama's needs no other setting.
+	onlyPrices := func(name string) string { return map[string]string{pricesVar: path}[name] }
+	if _, err := provider.FromEnv("ollama:any", onlyPrices, nil); err != nil {
+		return "", err
+	}
+	return path + ", then " + builtIn, nil
 }

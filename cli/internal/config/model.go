@@ -131,9 +131,11 @@ func (f *File) newModel(name string) (llm.Model, error) {
 	return llm.WithPolicy(model, policy), nil
 }
 
+const pricesVar = "WEFT_PRICES"
+
 // modelGetenv is Getenv, with the file's price list where WEFT_PRICES names none.
 func (f *File) modelGetenv(name string) string {
-	if name == "WEFT_PRICES" {
+	if name == pricesVar {
 		return cmp.Or(f.Getenv(name), f.doc.Prices)
 	}
 	return f.Getenv(name)

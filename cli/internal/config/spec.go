@@ -76,7 +76,7 @@ type backendSpec struct {
 
 type docsSpec struct {
 	Folder      string `yaml:"folder" is:"path,short" doc:"A folder of PDF, Office, HTML, CSV and text files. The default is Weft's manual."`
-	Index       string `yaml:"index" is:"path" doc:"A folder for the index alone. The default is under weft/index in your data folder."`
+	IndexDir    string `yaml:"index_dir" is:"path" doc:"A folder for the index alone. The default is under weft/index in your data folder."`
 	Description string `yaml:"description" is:"prose" doc:"Tells the model what the documents are about."`
 	MaxResults  int    `yaml:"max_results" doc:"The default is 5."`
 	PerOwner    bool   `yaml:"per_owner" doc:"Each user searches only the subfolder of their name. Otherwise every user sees everything."`

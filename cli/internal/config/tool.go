@@ -133,8 +133,8 @@ func (rt *Runtime) searchDocs(s docsSpec) (*tool.Tool, error) {
 // indexDocs sets where search_docs keeps its index, and the model that embeds it.
 func (rt *Runtime) indexDocs(s docsSpec, opts *docs.Options) error {
 	f := rt.file
-	opts.IndexDir = s.Index
-	if s.Index == "" && rt.opts.DataFolder != "" {
+	opts.IndexDir = s.IndexDir
+	if s.IndexDir == "" && rt.opts.DataFolder != "" {
 		folder := "manual"
 		if s.Folder != "" {
 			absolute, err := filepath.Abs(s.Folder)

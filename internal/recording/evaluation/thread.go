@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/text/excerpt"
@@ -227,11 +228,11 @@ func (c *Case) takeAnswer(w journal.Wait, value json.RawMessage) {
 }
 
 // ownRecords are Weft's, beside those with a colon in their name.
-var ownRecords = []string{"model", "route", "summary", "expiry", "failure", "today", "subagent_limit"}
+var ownRecords = []string{engine.ModelRecord, "route", "summary", "expiry", "failure", "today", "subagent_limit"}
 
 func (c *Case) takeResult(j *journal.Journal, r *journal.Record) {
 	task := j.Task(r.Task)
-	isTool := strings.HasPrefix(r.Name, toolRecord)
+	isTool := strings.HasPrefix(r.Name, engine.ToolRecordPrefix)
 	if !isTool && (r.Within != "" || strings.Contains(r.Name, ":") || slices.Contains(ownRecords, r.Name)) {
 		return
 	}
@@ -249,12 +250,9 @@ func (c *Case) takeResult(j *journal.Journal, r *journal.Record) {
 	}
 }
 
-// toolRecord starts the name of a tool's record.
-const toolRecord = "tool:"
-
 // resultOf returns what a recorded call gave, and whether that is all that it did to the thread.
 func resultOf(r *journal.Record) (_ Result, isAll bool) {
-	name, isTool := strings.CutPrefix(r.Name, toolRecord)
+	name, isTool := strings.CutPrefix(r.Name, engine.ToolRecordPrefix)
 	var gave tool.Result
 	if !isTool || json.Unmarshal(r.Value, &gave) != nil {
 		return Result{Tool: name, Result: r.Value}, true

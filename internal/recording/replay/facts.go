@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
 )
@@ -75,10 +76,10 @@ func (r *reading) facts(skip map[callKey]bool, aliases map[callKey]string) []*fa
 }
 
 func callName(r *journal.Record) string {
-	if tool, ok := strings.CutPrefix(r.Name, "tool:"); ok {
+	if tool, ok := strings.CutPrefix(r.Name, engine.ToolRecordPrefix); ok {
 		return "the tool " + tool
 	}
-	if r.Name == "model" {
+	if r.Name == engine.ModelRecord {
 		return "the model"
 	}
 	return fmt.Sprintf("%q", r.Name)

@@ -3,6 +3,7 @@ package replay
 import (
 	"encoding/json"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/llm"
 )
@@ -11,7 +12,7 @@ import (
 func noteOffered(offered map[string][]llm.ToolSpec, s *journal.Segment) {
 	for _, e := range s.Entries {
 		r := e.Record
-		if r == nil || r.Name != "model" || r.Request == nil {
+		if r == nil || r.Name != engine.ModelRecord || r.Request == nil {
 			continue
 		}
 		// A request does not name its agent, but the reply does.

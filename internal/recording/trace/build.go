@@ -8,16 +8,13 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/text/excerpt"
 )
 
-// The names that packages llm, tool and agent give their records.
-const (
-	modelRecord = "model"
-	toolRecord  = "tool:"
-	routeRecord = "route"
-)
+// routeRecord is the name of a supervisor's record of its choice.
+const routeRecord = "route"
 
 // Of returns the trace of a thread, in time linear in its log.
 func Of(j *journal.Journal) *Trace {
@@ -214,9 +211,9 @@ func (b *builder) endCall(r *journal.Record) {
 // name sets the kind and name of a call from its record's name.
 func (s *Span) name(record string) {
 	s.Kind, s.Name = Record, record
-	if record == modelRecord {
+	if record == engine.ModelRecord {
 		s.Kind = Model
-	} else if tool, ok := strings.CutPrefix(record, toolRecord); ok {
+	} else if tool, ok := strings.CutPrefix(record, engine.ToolRecordPrefix); ok {
 		s.Kind, s.Name = Tool, tool
 	}
 }

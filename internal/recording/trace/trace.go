@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/internal/journal"
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store"
@@ -150,7 +151,7 @@ func Request(name, head string, items []json.RawMessage) json.RawMessage {
 	}
 	var fields journal.Values
 	var messages []json.RawMessage
-	if name == modelRecord && json.Unmarshal(raw, &fields) == nil && json.Unmarshal(fields["messages"], &messages) == nil {
+	if name == engine.ModelRecord && json.Unmarshal(raw, &fields) == nil && json.Unmarshal(fields["messages"], &messages) == nil {
 		fields["messages"], _ = jsonx.Marshal(append(messages, items...)) // all of it is JSON already
 	} else {
 		fields = journal.Values{"head": raw}

@@ -31,10 +31,11 @@ func Routes(s *conversation.Service) (table httpx.Table) {
 	add("GET "+thread+"/trace/{span_id}", httpx.User, (*request).getSpan, nil, "", "Get a call's request and result (developers)")
 	add("GET "+thread+"/export", httpx.User, (*request).exportThread, nil, "", "Get the file that weft replay reads (developers)")
 	add("GET "+run+"/activity", httpx.Streams, (*request).streamActivity, nil, "", "Stream which nodes a run is in (developers)")
-	add("GET /evaluations", httpx.User, (*request).listEvaluations, nil, "", "List your latest evaluations (developers)")
-	add("GET /evaluations/{evaluation_id}", httpx.User, (*request).getEvaluation, nil, "", "Get an evaluation's cases (developers)")
-	add("GET /trials/{trial_id}/trace", httpx.User, (*request).getTrace, nil, "", "Get the trace of a case's thread (developers)")
-	add("GET /trials/{trial_id}/trace/{span_id}", httpx.User, (*request).getSpan, nil, "", "Get a call of a case's thread (developers)")
+	add("GET /ui/evaluations", httpx.User, (*request).listEvaluations, nil, "", "Web UI: list your latest evaluations (developers)")
+	add("GET /ui/evaluations/{evaluation_id}", httpx.User, (*request).getEvaluation, nil, "",
+		"Web UI: get an evaluation's cases (developers)")
+	add("GET /ui/trials/{trial_id}/trace", httpx.User, (*request).getTrace, nil, "", "Web UI: get a trial's trace (developers)")
+	add("GET /ui/trials/{trial_id}/trace/{span_id}", httpx.User, (*request).getSpan, nil, "", "Web UI: get a trial's call (developers)")
 	return table
 }
 

@@ -158,7 +158,7 @@ function comparison(before, after, link, signal) {
     while (trial && !find() && pairs.length > 0) showMore();
     const anchor = find();
     if (isNew && anchor) {
-      const thread = { url: path`trials/${trial}`, version: trial, running: false, signal };
+      const thread = { url: path`ui/trials/${trial}`, version: trial, running: false, signal };
       const view = traceView({ thread, place, link: ({ span }) => link({ trial, span: span ?? "" }) });
       opened = { frame: h("div", { class: "studio trial-trace" }, view.element), anchor, view };
       anchor.closest("li")?.append(opened.frame);
@@ -173,7 +173,7 @@ function comparison(before, after, link, signal) {
 export async function evaluationsPage(element, first) {
   const { signal, session } = first;
   /** @type {Summary[]} */
-  const all = await get("evaluations", signal);
+  const all = await get("ui/evaluations", signal);
   all.sort((a, b) => Date.parse(b.started_at) - Date.parse(a.started_at));
   const body = h("div", { class: "stack" });
   const page = h("div", { class: "stack evaluations" }, h("div", null, h("h1", null, t("evaluations")), h("p", { class: "muted" }, t("hint"))));
@@ -200,7 +200,7 @@ export async function evaluationsPage(element, first) {
   /** @param {string} key @param {(Summary | undefined)[]} chosen */
   const load = async (key, chosen) => {
     try {
-      const [earlier, later] = await Promise.all(chosen.map((s) => s && get(path`evaluations/${s.id}`, signal)));
+      const [earlier, later] = await Promise.all(chosen.map((s) => s && get(path`ui/evaluations/${s.id}`, signal)));
       if (shown?.key !== key) return;
       const made = comparison(earlier, later, link, signal);
       fill(before.figures, earlier && totals(earlier));
