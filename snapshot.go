@@ -129,7 +129,12 @@ func (t *Thread[S]) History(ctx context.Context, opts *HistoryOptions) ([]*Snaps
 	if opts.Limit < 0 {
 		return nil, errors.New("weft: the limit of a history cannot be negative")
 	}
-	s, err := t.open(ctx, new(run), journal.Whole, "")
+	limit := cmp.Or(opts.Limit, 10)
+	j, err := t.read(ctx, journal.Extent(limit), opts.Before)
+	if err != nil {
+		return nil, err
+	}
+	s, err := t.sessionAt(new(run), j, "")
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +147,7 @@ func (t *Thread[S]) History(ctx context.Context, opts *HistoryOptions) ([]*Snaps
 		}
 		page = page[:end]
 	}
-	page = page[max(0, len(page)-cmp.Or(opts.Limit, 10)):]
+	page = page[max(0, len(page)-limit):]
 	known := map[*journal.Checkpoint]state{}
 	history := make([]*Snapshot[S], len(page))
 	for i, c := range page {

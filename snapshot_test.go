@@ -3,6 +3,7 @@ package weft_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -72,10 +73,15 @@ func TestAReaderStartsNearTheHead(t *testing.T) {
 	head := db.bytes
 	_, err := thread.Invoke(ctx, weft.Update(), &weft.RunOptions{RunID: "3"})
 	expect.Has(t, err, "is over")
-	expect.Equal(t, len(expect.Must(thread.History(ctx, &weft.HistoryOptions{Limit: 1000}))), 400)
-	if head > db.bytes/10 {
-		t.Errorf("the newest state took %d bytes, and the history %d", head, db.bytes-head)
+	db.bytes = 0
+	expect.Equal(t, len(expect.Must(ledgerApp(new(int)).Thread(db, key).History(ctx, nil))), 10)
+	page := db.bytes
+	db.bytes = 0
+	expect.Must(journal.Read(ctx, db, key))
+	if head > db.bytes/10 || page > db.bytes/3 {
+		t.Errorf("of a log of %d bytes, the newest state took %d, and a page of history %d", db.bytes, head, page)
 	}
+	expect.Equal(t, len(expect.Must(thread.History(ctx, &weft.HistoryOptions{Limit: 1000}))), 400)
 }
 
 func TestAThreadReadsTheSameFromItsSnapshotAsFromItsStart(t *testing.T) {
@@ -105,7 +111,15 @@ func TestAThreadReadsTheSameFromItsSnapshotAsFromItsStart(t *testing.T) {
 			expect.Equal(t, paid, due)
 
 			whole := open()
-			expect.Must(whole.History(ctx, nil))
+			history := expect.Must(whole.History(ctx, &weft.HistoryOptions{Limit: math.MaxInt}))
+			from, page := random.IntN(len(history)), &weft.HistoryOptions{Limit: 1 + random.IntN(12)}
+			if from > 0 {
+				page.Before = history[from-1].ID
+			}
+			got := expect.Must(open().History(ctx, page))
+			if want := history[from:min(from+page.Limit, len(history))]; !reflect.DeepEqual(got, want) {
+				t.Fatalf("seed %d, step %d: the page %+v of the history differs", seed, step, page)
+			}
 			expect.Equal(t, reflect.DeepEqual(expect.Must(thread.State(ctx)), expect.Must(whole.State(ctx))), true)
 			for _, id := range []string{"", ended[random.IntN(len(ended))], result.CheckpointID} {
 				if got, want := expect.Must(open().StateAt(ctx, id)), expect.Must(whole.StateAt(ctx, id)); !reflect.DeepEqual(got, want) {

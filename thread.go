@@ -67,7 +67,11 @@ func (t *Thread[S]) invoke(ctx context.Context, input *Command, opts *RunOptions
 	if err != nil {
 		return nil, err
 	}
-	s, err := t.open(ctx, r, r.opts.Keep > 0, r.opts.From) // To prune takes the whole log.
+	extent := journal.Head
+	if r.opts.Keep > 0 { // To prune takes the whole log.
+		extent = journal.Whole
+	}
+	s, err := t.open(ctx, r, extent, r.opts.From)
 	if err != nil {
 		return nil, err
 	}
@@ -118,19 +122,32 @@ type session struct {
 // open loads the thread, and places a frame of r at the checkpoint with this
 // id, or at the newest.
 func (t *Thread[S]) open(ctx context.Context, r *run, extent journal.Extent, id string) (*session, error) {
+	j, err := t.read(ctx, extent, id)
+	if err != nil {
+		return nil, err
+	}
+	return t.sessionAt(r, j, id)
+}
+
+func (t *Thread[S]) reader() journal.Reader { return journal.ReaderOf(t.store, t.g.threads) }
+
+func (t *Thread[S]) read(ctx context.Context, extent journal.Extent, id string) (*journal.Journal, error) {
 	if t.store == nil {
 		return nil, fail(ErrNoThread, "the store is nil; pass one to App.Thread")
 	}
 	if err := t.key.Validate(); err != nil {
 		return nil, err
 	}
-	reader := journal.ReaderOf(t.store, t.g.threads)
-	j, err := reader.Open(ctx, t.key, extent, id)
+	j, err := t.reader().Open(ctx, t.key, extent, id)
 	if err != nil {
 		return nil, storeError("reading", t.key, err)
 	}
+	return j, nil
+}
+
+func (t *Thread[S]) sessionAt(r *run, j *journal.Journal, id string) (*session, error) {
 	r.store, r.key, r.salt = t.store, t.key, j.Salt
-	s := &session{frame: r.root(t.g), reader: reader, journal: j, atHead: true}
+	s := &session{frame: r.root(t.g), reader: t.reader(), journal: j, atHead: true}
 	at := j.Root.Head
 	if id != "" {
 		c := j.Find(id)

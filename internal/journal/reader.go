@@ -4,20 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/lru"
 	"github.com/weft/weft/store"
 )
 
-// Extent is how much of a log a caller needs.
-type Extent bool
+// Extent is how many checkpoints of a thread's history a caller needs.
+type Extent int
 
 const (
 	// Head is enough to read the newest state, and to go on from it.
-	Head Extent = false
-	// Whole has the history too.
-	Whole Extent = true
+	Head Extent = 0
+	// Whole is all of the log.
+	Whole Extent = math.MaxInt
 )
 
 // cacheBytes bounds the threads that a Cache keeps. Each counts as at least
@@ -72,38 +74,62 @@ func (r Reader) View(ctx context.Context, key store.Key, extent Extent, read fun
 }
 
 // Open returns a thread's journal, whose only user the caller is until Release. It
-// also has the checkpoint with the id at, unless that is empty or unknown. A thread
-// that does not exist has an empty journal; any other failure is an error.
+// also has the checkpoint with the id at, unless that is empty or unknown, and the extent
+// counts back from there. A thread that does not exist has an empty journal; any other
+// failure is an error.
 func (r Reader) Open(ctx context.Context, key store.Key, extent Extent, at string) (*Journal, error) {
 	if err := key.Validate(); err != nil {
 		return nil, err
 	}
 	j := r.take(cacheKey{Key: key})
-	switch {
-	case j != nil && (extent == Head || !j.partial):
-	case extent == Head:
-		j = r.atSnapshot(ctx, key)
-	default:
-		j = New()
-	}
-	partial := j.partial
-	j, err := r.catchUp(ctx, key, j)
-	if partial && errors.Is(err, ErrCorrupt) { // A branch has begun before the snapshot.
-		extent = Whole
-		j, err = r.catchUp(ctx, key, New())
-	}
-	if err != nil {
-		return nil, err
-	}
-	if at != "" && j.partial {
-		if c := j.Find(at); c == nil || c.N < j.floor {
-			return r.Open(ctx, key, Whole, "")
+	for rows := int64(1); ; j = nil {
+		switch {
+		case extent == Whole && (j == nil || j.partial):
+			j = New()
+		case j == nil:
+			j = r.atSnapshot(ctx, key, rows)
+		}
+		partial := j.partial
+		caught, err := r.catchUp(ctx, key, j)
+		switch {
+		case partial && errors.Is(err, ErrCorrupt): // A branch has begun before the snapshot.
+			extent = Whole
+		case err != nil:
+			return nil, err
+		case !caught.covers(extent, at):
+			// Each try reads the whole state, so they had better be few.
+			rows = 4 * max(rows, caught.Thread.Version.Rows-caught.first)
+		default:
+			if extent == Whole || rows > 1 { // Its history is in use.
+				caught.section.passed = 0
+			}
+			return caught, nil
 		}
 	}
-	if extent == Whole { // Its history is in use.
-		j.section.passed = 0
+}
+
+// covers reports whether the journal has what Open promises.
+func (j *Journal) covers(extent Extent, at string) bool {
+	if !j.partial {
+		return true
 	}
-	return j, nil
+	end := j.LastCheckpoint + 1
+	if at != "" {
+		c := j.Find(at)
+		if c == nil || c.N < j.floor {
+			return false
+		}
+		end = c.N
+	}
+	for _, c := range slices.Backward(j.Checkpoints) {
+		if extent == Head || !j.HasAllOf(c) {
+			break
+		}
+		if c.N < end && c.Scope == j.Root && !c.Hidden {
+			extent--
+		}
+	}
+	return extent == Head
 }
 
 // Release caches a journal that holds just what the store does. Of one that has
@@ -135,17 +161,14 @@ func (r Reader) put(key cacheKey, j *Journal) {
 // shortLog is the number of rows up to which it does not pay to look for a snapshot.
 const shortLog = 16
 
-// atSnapshot returns a journal that stands at the newest snapshot, with its state. If
-// anything is wrong it stands at the beginning, and the read of the whole log will say what.
-func (r Reader) atSnapshot(ctx context.Context, key store.Key) *Journal {
-	thread, err := r.Thread(ctx, key)
-	if err != nil || thread.Version.Rows <= shortLog {
-		return New()
-	}
-	j := r.before(ctx, thread, thread.Version.Rows-1)
+// atSnapshot is atEnd with the snapshot's state. If anything is wrong the journal stands
+// at the beginning, and the read of the whole log will say what.
+func (r Reader) atSnapshot(ctx context.Context, key store.Key, last int64) *Journal {
+	j := r.atEnd(ctx, key, last)
 	if !j.partial {
 		return j
 	}
+	thread := j.Thread
 	section := r.rowsFrom(ctx, thread, j.first)
 	if len(section) == 0 {
 		return New()

@@ -74,7 +74,7 @@ func (c *Client) answerOf(ctx context.Context, t *runs.Thread, r Rating) (f runs
 		end = run.Outcome.Checkpoint
 	}
 	var found answer
-	err = c.Runs.Threads.View(ctx, t.Key, journal.Whole, func(j *journal.Journal) error {
+	err = c.Runs.Threads.ViewEnd(ctx, t.Key, 2*rowsOfTurn, func(j *journal.Journal) bool {
 		tip := j.Root.Head
 		if r.Run != "" {
 			tip = j.Find(end)
@@ -84,7 +84,7 @@ func (c *Client) answerOf(ctx context.Context, t *runs.Thread, r Rating) (f runs
 		} else {
 			found = findAnswer(j, tip, r.Message)
 		}
-		return nil
+		return found.message != "" && j.HasAllOf(j.Find(found.checkpoint))
 	})
 	switch {
 	case err != nil:

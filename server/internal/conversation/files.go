@@ -19,21 +19,19 @@ import (
 
 // Files lists the files that one of the user's threads has now.
 func (c *Client) Files(ctx context.Context, thread string) (files []weft.File, err error) {
-	err = c.viewFiles(ctx, thread, journal.Head, func(j *journal.Journal) {
+	err = c.viewFiles(ctx, thread, func(j *journal.Journal) bool {
 		files = shownFiles(j, j.Files())
+		return true
 	})
 	return files, err
 }
 
-func (c *Client) viewFiles(ctx context.Context, thread string, extent journal.Extent, read func(*journal.Journal)) error {
+func (c *Client) viewFiles(ctx context.Context, thread string, read func(*journal.Journal) (enough bool)) error {
 	t, err := c.Thread(ctx, thread)
 	if err != nil {
 		return err
 	}
-	return c.Runs.Threads.View(ctx, t.Key, extent, func(j *journal.Journal) error {
-		read(j)
-		return nil
-	})
+	return c.Runs.Threads.ViewEnd(ctx, t.Key, 1, read)
 }
 
 // shownFiles leaves out the files that the thread's owner may not see yet.
@@ -51,7 +49,7 @@ func shownFiles(j *journal.Journal, files []*journal.File) []weft.File {
 func (c *Client) OpenFile(ctx context.Context, thread, name, hash string) (weft.File, *io.SectionReader, error) {
 	var found []weft.File
 	var text string
-	err := c.viewFiles(ctx, thread, hash != "", func(j *journal.Journal) {
+	err := c.viewFiles(ctx, thread, func(j *journal.Journal) bool {
 		if file := j.File(name); file != nil && hash == "" {
 			found, text = shownFiles(j, []*journal.File{file}), file.Text
 		}
@@ -61,6 +59,7 @@ func (c *Client) OpenFile(ctx context.Context, thread, name, hash string) (weft.
 				text = cmp.Or(text, file.Text)
 			}
 		}
+		return hash == "" || len(found) > 0
 	})
 	file, err := refusal.Only("file", found, err)
 	if err != nil {

@@ -269,16 +269,18 @@ func (s *Service) Run(ctx context.Context, key store.Key, id string) (*Run, erro
 
 // WithInputs gives runs of one thread their inputs back, as far as its log has them.
 func (s *Service) WithInputs(ctx context.Context, list ...*Run) []*Run {
-	if !slices.ContainsFunc(list, func(run *Run) bool { return run.InputSum != "" }) {
+	lacksInput := func(run *Run) bool { return run.InputSum != "" && run.Input == nil }
+	if !slices.ContainsFunc(list, lacksInput) {
 		return list
 	}
-	_ = s.Threads.View(ctx, list[0].Key, journal.Whole, func(j *journal.Journal) error { // A run is worth showing without.
+	// A run is worth showing without, so an error is ignored.
+	_ = s.Threads.ViewEnd(ctx, list[0].Key, int64(len(list)), func(j *journal.Journal) bool {
 		for _, run := range list {
 			if input, err := journal.Compose(j.InputOf(run.ID)); err == nil && len(input) > 0 && run.Input == nil {
 				run.Input = json.RawMessage(database.JSON(input))
 			}
 		}
-		return nil
+		return !slices.ContainsFunc(list, lacksInput)
 	})
 	return list
 }
