@@ -8,7 +8,6 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/engine"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/store"
@@ -70,46 +69,6 @@ type Event struct {
 	Outcome *Outcome `json:"outcome,omitempty"`
 }
 
-// storedEvent is an Event in its row, where the many chunks have short keys.
-type storedEvent struct {
-	Event
-	Chunk *storedChunk `json:"chunk,omitempty"`
-}
-
-type storedChunk struct {
-	ID        string        `json:"id"`
-	Text      string        `json:"text,omitempty"`
-	Reasoning string        `json:"reasoning,omitempty"`
-	Call      *llm.ToolCall `json:"call,omitempty"`
-	CallIndex int           `json:"index,omitempty"`
-	Agent     string        `json:"agent,omitempty"`
-	Aside     bool          `json:"aside,omitempty"`
-	Replaces  string        `json:"replaces,omitempty"`
-}
-
-func storedEvents(events []*Event) []storedEvent {
-	stored := make([]storedEvent, len(events))
-	for i, e := range events {
-		stored[i].Event = *e
-		if c := e.Chunk; c != nil {
-			stored[i].Chunk = &storedChunk{c.MessageID, c.Text, c.Reasoning, c.ToolCall, c.ToolIndex, c.Agent, c.Aside, c.Replaces}
-		}
-	}
-	return stored
-}
-
-func (s storedEvent) event(run string) Event {
-	s.RunID, s.Interrupts = run, Conceal(s.Interrupts)
-	if s.Outcome != nil {
-		s.Outcome.Interrupts = Conceal(s.Outcome.Interrupts)
-	}
-	if c := s.Chunk; c != nil {
-		delta := llm.Delta{Text: c.Text, Reasoning: c.Reasoning, ToolCall: c.Call, ToolIndex: c.CallIndex}
-		s.Event.Chunk = &llm.Chunk{Delta: delta, MessageID: c.ID, Agent: c.Agent, Aside: c.Aside, Replaces: c.Replaces}
-	}
-	return s.Event
-}
-
 // endOf returns the last event of a run that has ended.
 func endOf(run *Run) Event {
 	return Event{Kind: Ended, RunID: run.ID, At: run.Updated.UnixMilli(), Graph: run.GraphID, Status: run.Status, Outcome: &run.Outcome}
@@ -146,13 +105,11 @@ func (s *Service) Events(ctx context.Context, of *Run, seq int64) (events []Even
 		return nil, false, err
 	}
 	for _, row := range rows {
-		var batch []storedEvent
-		if err := jsonx.Unmarshal([]byte(row.doc), &batch); err != nil {
+		batch, err := decodeEvents(row.doc, row.run)
+		if err != nil {
 			return nil, false, err
 		}
-		for _, stored := range batch {
-			events = append(events, stored.event(row.run))
-		}
+		events = append(events, batch...)
 	}
 	return events, len(rows) == eventRows, nil
 }

@@ -320,5 +320,5 @@ func (r *recorder) store(tx database.Tx, events []*Event, rows *int64) error {
 	return tx.Queue(rows, `
 		INSERT INTO events (owner, thread, seq, run, created, doc)
 		SELECT owner, thread, $5, id, $6, $7 FROM runs `+ofAttempt,
-		key.Owner, key.ID, r.run.ID, r.run.Attempt, seq, now().UnixMilli(), database.JSON(storedEvents(events)))
+		key.Owner, key.ID, r.run.ID, r.run.Attempt, seq, now().UnixMilli(), encodeEvents(events))
 }
