@@ -1,7 +1,6 @@
 package weft
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/weft/weft/internal/journal"
@@ -89,7 +88,7 @@ func stringsIn(raw []byte) map[string]bool {
 		}
 	}
 	var value any
-	if json.Unmarshal(raw, &value) == nil {
+	if jsonx.Unmarshal(raw, &value) == nil {
 		walk(value)
 	}
 	delete(found, "")

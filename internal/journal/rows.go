@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -83,7 +82,7 @@ func (j *Journal) readRow(row []byte) error {
 		return j.readSnapshot(base, text)
 	}
 	var entries []*Entry
-	if err := json.Unmarshal(text, &entries); err != nil {
+	if err := jsonx.Unmarshal(text, &entries); err != nil {
 		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	return j.applyStored(entries)

@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"compress/lzw"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -103,7 +102,7 @@ func (s *section) pass(base int64, snap *snapshot) {
 // readSnapshot takes in a snapshot, whose entries only an empty journal needs.
 func (j *Journal) readSnapshot(base int64, text []byte) error {
 	var snap snapshot
-	if err := json.Unmarshal(text, &snap); err != nil {
+	if err := jsonx.Unmarshal(text, &snap); err != nil {
 		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	if len(j.Entries) > 0 {
@@ -188,7 +187,7 @@ func (j *Journal) readSummary(row []byte) error {
 		return err
 	}
 	var sum summary
-	if err := json.Unmarshal(text, &sum); err != nil {
+	if err := jsonx.Unmarshal(text, &sum); err != nil {
 		return err
 	}
 	for _, id := range sum.Runs {

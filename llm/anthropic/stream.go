@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 )
@@ -86,7 +87,7 @@ func (d *decoder) Whole(data []byte) error {
 
 func (d *decoder) Event(data []byte) (bool, error) {
 	var e event
-	if err := json.Unmarshal(data, &e); err != nil {
+	if err := jsonx.Unmarshal(data, &e); err != nil {
 		return false, err
 	}
 	if e.Type == "error" || driver.Present(e.Error) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 )
@@ -151,7 +152,7 @@ func (d *decoder) Event(data []byte) (last bool, err error) {
 		Input   int    `json:"prompt_eval_count"`
 		Output  int    `json:"eval_count"`
 	}
-	if err := json.Unmarshal(data, &line); err != nil {
+	if err := jsonx.Unmarshal(data, &line); err != nil {
 		return false, err
 	}
 	if driver.Present(line.Error) {

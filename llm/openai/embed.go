@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/internal/engine"
+	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/catalog"
 	"github.com/weft/weft/llm/internal/driver"
@@ -130,7 +131,7 @@ func (d *embedDecoder) Whole(data []byte) error {
 			Tokens int `json:"total_tokens"`
 		} `json:"usage"`
 	}
-	if err := json.Unmarshal(data, &reply); err != nil {
+	if err := jsonx.Unmarshal(data, &reply); err != nil {
 		return err
 	}
 	if driver.Present(reply.Error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 )
@@ -78,7 +79,7 @@ func (d *responsesDecoder) Finished() bool { return d.finished }
 
 func (d *responsesDecoder) Event(data []byte) (bool, error) {
 	var e responsesEvent
-	if err := json.Unmarshal(data, &e); err != nil {
+	if err := jsonx.Unmarshal(data, &e); err != nil {
 		return false, err
 	}
 	if e.Type == "error" || driver.Present(e.Error) {
@@ -108,7 +109,7 @@ func (d *responsesDecoder) Event(data []byte) (bool, error) {
 
 func (d *responsesDecoder) Whole(data []byte) error {
 	var r responseObject
-	if err := json.Unmarshal(data, &r); err != nil {
+	if err := jsonx.Unmarshal(data, &r); err != nil {
 		return err
 	}
 	return d.end(r)
