@@ -114,6 +114,7 @@ func TestOnAPhoneAllOfADevelopersTabsAreInSight(t *testing.T) {
 	page := site.Open(browsertest.Visit{Owner: "alice", Roles: []string{"developer", "operator"}})
 	page.Look(false, true)
 	page.Wait(".topbar nav", "Operations")
+	page.Wait(".composer", "")
 	page.Screenshots("tabs")
 	page.Until(`((nav) => nav.scrollWidth <= nav.clientWidth && nav.scrollHeight <= nav.clientHeight)(document.querySelector(".topbar nav"))`)
 }
