@@ -131,12 +131,15 @@ func (e *evalCommand) options(ctx context.Context, suite *evaluation.Suite) (opt
 
 // judgeModel is not changed by --model, so that two models are compared under one judge.
 func (e *evalCommand) judgeModel(file *config.File, rt *config.Runtime) (llm.Model, error) {
-	if e.judge != "" || e.flags.model == "" {
+	if e.judge != "" {
 		return rt.Model(e.judge)
 	}
 	name, err := file.DefaultModel(e.hasOllama())
 	if err != nil {
-		return nil, usagef("--model names only the agent's model, and there is no default one; name the judge with --judge")
+		return nil, usagef("there is no default model, and --model names only the agent's; name the judge with --judge")
+	}
+	if !e.quiet {
+		e.notef("The judge is the default model, %s. Choose another with --judge.", name)
 	}
 	return rt.Model(name)
 }

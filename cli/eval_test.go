@@ -13,6 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/weft/weft"
+	"github.com/weft/weft/agent"
+	"github.com/weft/weft/cli"
 	"github.com/weft/weft/internal/expect"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/llmtest"
@@ -243,6 +246,20 @@ func TestAnotherModelIsGradedByTheSameJudge(t *testing.T) {
 	config := m.write("weft.yaml", "models: {a: 'openai:gpt-4o', b: 'openai:gpt-4o-mini'}")
 	m.weft("eval", cases, "--config", config, "--model", "a").exits(2, "name the judge with --judge")
 	m.wantCalls(4, 0)
+}
+
+func TestTheModelThatOnlyJudgesIsCalledTheJudge(t *testing.T) {
+	m := newMachine(t, clerk())
+	own := expect.Must(agent.New(agent.Config{Name: "own", Model: parrot()}))
+	m.cfg = cli.Config{Graphs: map[string]weft.Compiled{"own": own}}
+	delete(m.env, "WEFT_MODEL")
+	cases := m.write("cases.jsonl", `{"id": "a", "input": "hi", "expect": {"judge": "It greets."}}`)
+	out := m.weft("eval", cases).exits(0, "The judge is the default model, openai:", "--judge")
+	if strings.Contains(out.stderr, "--model") {
+		out.failf("it offers a flag that is refused for this graph")
+	}
+	m.forgetProvider()
+	m.weft("eval", cases).exits(2, "name the judge with --judge") // The demo cannot grade.
 }
 
 func TestAThreadBecomesACaseThatGetsWhatReallyHappened(t *testing.T) {
