@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/store/sqlite"
 )
 
@@ -30,19 +29,19 @@ func (p *program) backup(ctx context.Context, path string) error {
 	if isURL(name) {
 		return errors.New("back up a Postgres database with pg_dump, or copy it to a SQLite file with `db copy`")
 	}
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	if isMissing(name) {
 		return fmt.Errorf("there is no database at %s; name one with --db or WEFT_DB", name)
 	}
-	older, err := sqlite.BackupFile(ctx, name, path)
-	if err != nil {
+	if err := sqlite.BackupFile(ctx, name, path); err != nil {
 		return err
 	}
-	if older {
+	err = checkBackup(ctx, path)
+	if errors.Is(err, database.ErrOlderFormat) {
 		p.notef("Backed up to %s, in the older format that the database has, and so not checked for damage. "+
 			"To go back, give that file as --db to the version that wrote it.", path)
 		return nil
 	}
-	if err := checkBackup(ctx, path); err != nil {
+	if err != nil {
 		return fmt.Errorf("backed up to %s, but %w", path, err)
 	}
 	p.notef("Backed up to %s. To restore it, stop the server and give that file as --db.", path)
@@ -51,7 +50,7 @@ func (p *program) backup(ctx context.Context, path string) error {
 
 // checkBackup looks for damage in the copy, as that is what will be restored.
 func checkBackup(ctx context.Context, path string) error {
-	copied, err := sqlite.Open(ctx, path, nil)
+	copied, err := sqlite.Open(ctx, path, &sqlite.Options{NoUpgrade: true})
 	if err != nil {
 		return err
 	}

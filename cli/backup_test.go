@@ -1,10 +1,7 @@
 package cli_test
 
 import (
-	"compress/gzip"
 	"database/sql"
-	"io"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -13,9 +10,7 @@ import (
 
 func TestABackupBeforeAnUpgradeIsAWayBack(t *testing.T) {
 	m := newMachine(t, parrot())
-	sample := expect.Must(os.Open("../test/release/testdata/format-1.db.gz"))
-	defer sample.Close()
-	old := m.write("old.db", string(expect.Must(io.ReadAll(expect.Must(gzip.NewReader(sample))))))
+	old := m.write("old.db", format1Sample(".db.gz"))
 	copied := filepath.Join(m.home, "copy.db")
 
 	m.weft("backup", copied, "--db", old).exits(0, "in the older format")

@@ -30,7 +30,7 @@ func (p *program) addCompletions(cmd *cobra.Command) {
 }
 
 func (p *program) completeThread(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-	if db, err := p.existingStore(cmd.Context()); err == nil {
+	if db, err := p.untouchedStore(cmd.Context()); err == nil {
 		threads, _ := db.Threads(cmd.Context(), p.flags.user, store.ThreadQuery{Limit: maxCompleted})
 		for _, t := range threads {
 			if isPlain(t.Key.ID) { // a server's users choose ids, and no shell must read one as code

@@ -90,7 +90,7 @@ func (p *program) store(ctx context.Context) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := p.openDatabase(ctx, name, nil)
+	db, err := p.openDatabase(ctx, name, openOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -108,27 +108,66 @@ type durableStore interface {
 // isURL reports that a database's name is no file's, and may hold a password.
 func isURL(name string) bool { return strings.Contains(name, "://") }
 
-// openDatabase opens what locate returned, until the command ends.
-func (p *program) openDatabase(ctx context.Context, name string, opts *postgres.Options) (db durableStore, err error) {
+// openOptions are what a command asks of either kind of database.
+type openOptions struct {
+	// mustExist refuses a Postgres schema that is missing or empty.
+	mustExist bool
+	// noUpgrade fails with database.ErrEmpty or ErrOlderFormat rather than change it.
+	noUpgrade bool
+}
+
+func connect(ctx context.Context, name string, opts openOptions) (durableStore, error) {
 	if isURL(name) {
-		db, err = postgres.Open(ctx, name, opts)
-	} else {
-		db, err = sqlite.Open(ctx, name, nil)
+		return postgres.Open(ctx, name, &postgres.Options{MustExist: opts.mustExist, NoUpgrade: opts.noUpgrade})
+	}
+	return sqlite.Open(ctx, name, &sqlite.Options{NoUpgrade: opts.noUpgrade})
+}
+
+// openDatabase opens what locate returned, until the command ends. It tells the
+// user of an upgrade.
+func (p *program) openDatabase(ctx context.Context, name string, opts openOptions) (durableStore, error) {
+	db, err := connect(ctx, name, openOptions{mustExist: opts.mustExist, noUpgrade: true})
+	older := errors.Is(err, database.ErrOlderFormat)
+	if !opts.noUpgrade && (older || errors.Is(err, database.ErrEmpty)) {
+		db, err = connect(ctx, name, opts)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if older {
+		p.notef("Upgraded the database to this version's format, which older versions cannot open.")
 	}
 	p.onClose(db.Close)
 	return db, nil
 }
 
+// untouchedStore is store for a command that must neither create nor upgrade the
+// database. It fails with database.ErrEmpty or ErrOlderFormat instead.
+func (p *program) untouchedStore(ctx context.Context) (store.Store, error) {
+	name, err := p.databaseName()
+	if err != nil {
+		return nil, err
+	}
+	if isMissing(name) {
+		return nil, database.ErrEmpty
+	}
+	return p.openDatabase(ctx, name, openOptions{noUpgrade: true})
+}
+
+// isMissing reports that a database's name is that of a file that does not exist.
+func isMissing(name string) bool {
+	if isURL(name) {
+		return false
+	}
+	_, err := os.Stat(name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // existingStore is store for a command that starts no thread: a database that
 // does not exist reads as empty, and is not created.
 func (p *program) existingStore(ctx context.Context) (store.Store, error) {
-	if name, err := p.databaseName(); err == nil && !isURL(name) {
-		if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
-			return store.NewMemory(), nil
-		}
+	if name, err := p.databaseName(); err == nil && isMissing(name) {
+		return store.NewMemory(), nil
 	}
 	return p.store(ctx)
 }

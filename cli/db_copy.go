@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cli/internal/dbcopy"
-	"github.com/weft/weft/store/postgres"
 )
 
 func (p *program) dbCopyCommand() *cobra.Command {
@@ -42,11 +41,11 @@ func (p *program) dbCopyCommand() *cobra.Command {
 					return fmt.Errorf("there is no database to copy: %w", err)
 				}
 			}
-			from, err := p.openDatabase(ctx, args[0], &postgres.Options{MustExist: true})
+			from, err := p.openDatabase(ctx, args[0], openOptions{mustExist: true})
 			if err != nil {
 				return err
 			}
-			to, err := p.openDatabase(ctx, args[1], nil)
+			to, err := p.openDatabase(ctx, args[1], openOptions{})
 			if err != nil {
 				return err
 			}

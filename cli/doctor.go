@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cli/internal/config"
+	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/provider"
 )
@@ -61,6 +62,7 @@ func (p *program) doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Report what works here, and how to fix the rest", Args: arguments(),
 		Long: "Report which models, tools, sandbox, database and MCP servers work here, and how to fix the rest.\n" +
 			"It makes one call of a few tokens to each model in use, and one search with each search service.\n" +
+			"It neither creates nor upgrades the database.\n" +
 			"A line says ok if it works, set if it was not called, off if it is optional and not set up,\n" +
 			"warn if agents run without it, and FAIL if it stops one. The exit status is 1 if any line says FAIL.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -100,11 +102,8 @@ func (p *program) examine(ctx context.Context, offline bool) []*checkup {
 		return []*checkup{{broken, "config", cmp.Or(p.flags.config, config.FileName), err.Error()}}
 	}
 	rt := p.openRuntime(file, config.Options{})
-	report := []*checkup{
-		{works, "config", cmp.Or(file.Path, "built in"), "agents: " + strings.Join(rt.Names(), ", ")},
-		p.checkDatabase(ctx),
-	}
-	report = append(report, p.checkWaiting(ctx, rt)...)
+	report := []*checkup{{works, "config", cmp.Or(file.Path, "built in"), "agents: " + strings.Join(rt.Names(), ", ")}}
+	report = append(report, p.checkDatabase(ctx, rt)...)
 	var probes sync.WaitGroup
 	defer probes.Wait()
 	for _, found := range rt.Check(ctx) {
@@ -129,28 +128,36 @@ func (p *program) examine(ctx context.Context, offline bool) []*checkup {
 	return append(report, checkProviders(file.Getenv)...)
 }
 
-func (p *program) checkDatabase(ctx context.Context) *checkup {
+// checkDatabase changes nothing in it, as an older version may be serving from it.
+func (p *program) checkDatabase(ctx context.Context, rt *config.Runtime) []*checkup {
 	c := &checkup{Kind: "database", Name: "threads"}
 	name, err := p.databaseName()
 	if err != nil {
 		c.record(err, broken)
-		return c
+		return []*checkup{c}
 	}
-	if scheme, _, isURL := strings.Cut(name, "://"); isURL { // the rest may hold a password
-		c.Detail = scheme
-	} else if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
-		c.Detail = name + " will be created by the first run"
+	c.Detail, _, _ = strings.Cut(name, "://") // the rest of a URL may hold a password
+	db, err := p.untouchedStore(ctx)
+	switch {
+	case isMissing(name):
+		c.Detail += " will be created by the first run"
 		c.record(canCreateIn(filepath.Dir(name)), broken)
-		return c
-	} else {
-		c.Detail = name
+	case errors.Is(err, database.ErrEmpty):
+		c.Status = untried
+		c.Detail += " has no tables yet; the first run will create them"
+	case errors.Is(err, database.ErrOlderFormat):
+		c.Status = impaired
+		c.Detail += " is in an older format, and was left as it is\n" +
+			"not checked: whether threads are damaged, and whether this program can go on with the unfinished ones\n" +
+			"to check those first, upgrade a copy and run doctor on that\n" +
+			"to upgrade, back it up, stop every program that uses it, and run `" + p.hint("db upgrade", "") + "`"
+	case err != nil:
+		c.record(err, broken)
+	default:
+		c.record(findDamage(ctx, db), broken)
+		return append([]*checkup{c}, p.checkWaiting(ctx, db, rt)...)
 	}
-	db, err := p.existingStore(ctx)
-	if err == nil {
-		err = findDamage(ctx, db)
-	}
-	c.record(err, broken)
-	return c
+	return []*checkup{c}
 }
 
 // canCreateIn tries to make a file in a folder, or in the nearest above it that exists.

@@ -14,10 +14,10 @@ import (
 )
 
 // checkWaiting lists the unfinished threads, of all users, that this program could not
-// go on with. It has no line if there is no database yet, or no such thread in it.
-func (p *program) checkWaiting(ctx context.Context, rt *config.Runtime) []*checkup {
+// go on with. It has no line if there is no such thread.
+func (p *program) checkWaiting(ctx context.Context, db store.Store, rt *config.Runtime) []*checkup {
 	const mostNamed = 50
-	sql, ok := database.Of(p.db)
+	sql, ok := database.Of(db)
 	if !ok {
 		return nil
 	}
@@ -28,7 +28,7 @@ func (p *program) checkWaiting(ctx context.Context, rt *config.Runtime) []*check
 	}
 	var stuck []string
 	for _, key := range keys {
-		if why := p.checkThread(ctx, rt, key); why != nil {
+		if why := p.checkThread(ctx, db, rt, key); why != nil {
 			stuck = append(stuck, fmt.Sprintf("%q of the user %q: %s", key.ID, key.Owner, message(why)))
 		}
 	}
@@ -42,8 +42,8 @@ func (p *program) checkWaiting(ctx context.Context, rt *config.Runtime) []*check
 }
 
 // checkThread reports why a thread could not go on.
-func (p *program) checkThread(ctx context.Context, rt *config.Runtime, key store.Key) error {
-	threads := journal.Reader{Store: p.db}
+func (p *program) checkThread(ctx context.Context, db store.Store, rt *config.Runtime, key store.Key) error {
+	threads := journal.Reader{Store: db}
 	j, err := threads.Open(ctx, key, journal.Head, "")
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func (p *program) commands() []*cobra.Command {
 		p.evalCommand(),
 		p.graphCommand(),
 		p.tokenCommand(),
-		group("db", "Look after the database", p.dbCopyCommand()),
+		group("db", "Look after the database", p.dbCopyCommand(), p.dbUpgradeCommand()),
 		p.doctorCommand(),
 		p.initCommand(),
 		p.versionCommand(),

@@ -84,6 +84,29 @@ type JoinOptions struct {
 // for dead.
 var ErrLeaseLost = errors.New("the work is no longer this server's")
 
+// Why a store that may not set up or upgrade its database did not open it.
+var (
+	ErrEmpty       = errors.New("it is empty, and was left as it is")
+	ErrOlderFormat = errors.New("it is in an older format, and was left as it is")
+)
+
+// ErrOlderServer is why a store does not upgrade its database: that would cut off
+// the server's users, and lose what its runs are paying for.
+var ErrOlderServer = errors.New("a server of an older Weft is running on it, so it was left in its older format; " +
+	"use that version's commands, or to upgrade, back it up, stop all such servers and try again")
+
+// CheckFormat returns ErrEmpty or ErrOlderFormat for a database that lacks the
+// current format.
+func CheckFormat(version, current int) error {
+	switch {
+	case version <= 0:
+		return ErrEmpty
+	case version < current:
+		return ErrOlderFormat
+	}
+	return nil
+}
+
 // ErrNotHere is for Work to return when another server should be asked, soon.
 var ErrNotHere = errors.New("the work is for another server")
 

@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -13,6 +15,8 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/weft/weft/internal/database"
 )
 
 const (
@@ -71,6 +75,7 @@ func (db *DB) inspect(c *conn) (version int, err error) {
 // while others do the work. Those that wait for it hold no connection, which a
 // pooler could be short of.
 func (db *DB) upgrade(ctx context.Context) error {
+	var older olderServers
 	for {
 		done := false
 		err := db.connect(ctx, db.pool, func(c *conn) error {
@@ -81,6 +86,15 @@ func (db *DB) upgrade(ctx context.Context) error {
 			}
 			if version <= 0 && db.opts.MustExist {
 				return fmt.Errorf("there is no Weft database in the schema %s; check the URL and its search_path", db.opts.Schema)
+			}
+			behind := database.CheckFormat(version, formatVersion)
+			if db.opts.NoUpgrade {
+				return behind
+			}
+			if errors.Is(behind, database.ErrOlderFormat) {
+				if gone, err := older.gone(c, db.opts.Schema); !gone {
+					return err
+				}
 			}
 			c.queue(begin)
 			c.queue(`SET LOCAL idle_in_transaction_session_timeout = 0`)
@@ -105,6 +119,31 @@ func (db *DB) upgrade(ctx context.Context) error {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+}
+
+// olderServers watches for the servers of a schema that is in an older format. One
+// of those that execute runs is River's leader. It renews its term every 5 s and
+// resigns when it stops, while the term of one that was killed runs out in 15 s.
+type olderServers struct {
+	// term is the end of the first term that was seen, in Unix milliseconds.
+	term int64
+}
+
+// gone reports whether there is no leader, and fails once one has proved to be alive.
+func (o *olderServers) gone(c *conn, schema string) (bool, error) {
+	var term int64
+	_, err := c.get(`
+		SELECT coalesce(extract(epoch FROM max(expires_at)) * 1000, 0)::bigint FROM `+schema+`.river_leader
+		WHERE expires_at > now() AND (SELECT max(version_id) FROM `+schema+`.weft_migrations) < $1::bigint`,
+		[]any{formatVersion}, &term)
+	if err != nil || term == 0 {
+		return err == nil, err
+	}
+	o.term = cmp.Or(o.term, term)
+	if term != o.term {
+		return false, database.ErrOlderServer
+	}
+	return false, nil
 }
 
 // migrate takes steps that are each a transaction, so the next process goes on

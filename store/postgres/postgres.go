@@ -48,6 +48,9 @@ type Options struct {
 	AnswerTimeout time.Duration
 	// MustExist refuses a schema that is missing or empty, instead of setting it up.
 	MustExist bool
+	// NoUpgrade refuses a schema that is missing, empty or in an older format, and
+	// leaves it as it is.
+	NoUpgrade bool
 }
 
 // DB is an open database.
@@ -79,7 +82,8 @@ func IsURL(name string) bool {
 
 // Open connects to a URL such as postgres://user:password@host/database. It
 // creates or upgrades the schema, which several processes may do at once, and
-// refuses one of a newer format or with another program's tables.
+// refuses one of a newer format, one of an older format whose servers are still
+// running, and one with another program's tables.
 //
 // The URL takes the parameters of [pgxpool.ParseConfig], which as in any
 // Postgres client fills in what is left out from the PG* variables and

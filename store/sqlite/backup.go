@@ -40,33 +40,31 @@ func (db *DB) Backup(ctx context.Context, path string) error {
 }
 
 // BackupFile is [DB.Backup] for the database at source, which it does not upgrade
-// as [Open] would. It reports whether that is in an older format, so that the copy
-// is a way back to the version that wrote it, for as long as nothing opens it here.
-func BackupFile(ctx context.Context, source, path string) (older bool, err error) {
-	source, err = filepath.Abs(source)
+// as [Open] would. So the copy is a way back to the version that wrote it.
+func BackupFile(ctx context.Context, source, path string) error {
+	source, err := filepath.Abs(source)
 	if err == nil {
 		_, err = os.Stat(source) // or ensureFile would create it
 	}
 	if err != nil {
-		return false, fmt.Errorf("sqlite: %w", err)
+		return fmt.Errorf("sqlite: %w", err)
 	}
 	db := &DB{path: source, opts: Options{BusyTimeout: defaultBusyTimeout}}
 	file, err := ensureFile(source)
 	if err != nil {
-		return false, db.explain(err)
+		return db.explain(err)
 	}
 	if err := inspectReadOnly(ctx, file, defaultBusyTimeout); err != nil {
-		return false, db.explain(err)
+		return db.explain(err)
 	}
 	// Only a connection that may write removes the write-ahead log when it closes.
 	pool, err := openPool(file, "rw")
 	if err != nil {
-		return false, db.explain(err)
+		return db.explain(err)
 	}
 	defer pool.Close()
-	version, err := inspect(ctx, pool, defaultBusyTimeout)
-	if err != nil {
-		return false, db.explain(err)
+	if _, err := inspect(ctx, pool, defaultBusyTimeout); err != nil {
+		return db.explain(err)
 	}
-	return version < formatVersion, db.Backup(ctx, path)
+	return db.Backup(ctx, path)
 }

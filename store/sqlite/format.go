@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/weft/weft/internal/database"
 )
 
 const (
@@ -66,10 +68,24 @@ func inspectReadOnly(ctx context.Context, file string, patience time.Duration) e
 // upgrade brings the file to WAL mode and the current format. It writes
 // nothing to a file that has both. The pool must have one connection, and be
 // closed if upgrade fails, which rolls back what was begun.
-func upgrade(ctx context.Context, pool *sql.DB, patience time.Duration) error {
+func upgrade(ctx context.Context, pool *sql.DB, file string, opts Options) error {
+	patience := opts.BusyTimeout
 	version, err := inspect(ctx, pool, patience)
 	if err != nil {
 		return err
+	}
+	behind := database.CheckFormat(version, formatVersion)
+	if behind != nil && opts.NoUpgrade {
+		return behind
+	}
+	if errors.Is(behind, database.ErrOlderFormat) && hasServer(file) {
+		version, err = inspect(ctx, pool, patience) // That server may have just upgraded it.
+		if err != nil {
+			return err
+		}
+		if version < formatVersion {
+			return database.ErrOlderServer
+		}
 	}
 	var mode string
 	err = whileBusy(ctx, time.Now().Add(patience), func() error {

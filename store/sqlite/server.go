@@ -56,12 +56,26 @@ func (s serverDB) Write(ctx context.Context, fn func(database.Tx) error) error {
 	return nil
 }
 
+// lockSuffix names the file that a server locks, in every format.
+const lockSuffix = "-server"
+
+// hasServer reports whether a server holds the lock of Join.
+func hasServer(file string) bool {
+	pool, err := openPool(file+lockSuffix, "ro")
+	if err != nil {
+		return false
+	}
+	defer pool.Close()
+	_, err = pool.Exec("PRAGMA schema_version")
+	return code(err) == sqlite3.SQLITE_BUSY
+}
+
 // Join takes a lock that only one process can hold, and that the system drops
 // when that process dies. It is SQLite's own, on an empty file beside this one.
 func (s serverDB) Join(ctx context.Context, opts database.JoinOptions) (database.Cluster, error) {
 	file, err := filepath.EvalSymlinks(s.db.path)
 	if err == nil {
-		file, err = ensureFile(file + "-server")
+		file, err = ensureFile(file + lockSuffix)
 	}
 	if err != nil {
 		return nil, s.db.explain(err)

@@ -40,6 +40,8 @@ type Options struct {
 	// file. A write that needs more fails as on a full disk. The write-ahead
 	// log is not counted.
 	MaxBytes int64
+	// NoUpgrade refuses a file that is empty or in an older format, and leaves it as it is.
+	NoUpgrade bool
 }
 
 // DB is an open database. It starts no goroutine.
@@ -59,7 +61,8 @@ var _ store.Store = (*DB)(nil)
 // Open opens the database at path, which is a file's name and never a URI. It
 // creates the file and its folders for this user alone if they are missing,
 // and upgrades an older format. It refuses, and leaves as it is, a file of a
-// newer format or one that is not a Weft database.
+// newer format, one of an older format whose server is still running, and one
+// that is not a Weft database.
 func Open(ctx context.Context, path string, opts *Options) (*DB, error) {
 	db := new(DB)
 	if opts != nil {
@@ -105,7 +108,7 @@ func (db *DB) open(ctx context.Context) error {
 		return err
 	}
 	db.readers.init(db.pool, db.opts.BusyTimeout)
-	err = upgrade(ctx, db.pool, db.opts.BusyTimeout)
+	err = upgrade(ctx, db.pool, file, db.opts)
 	if err == nil {
 		db.pool.SetMaxOpenConns(1 + maxReaders)
 		err = db.writer.init(ctx, db.pool, file, db.opts)
