@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/cloudwego/eino-ext/components/model/openai"
@@ -15,36 +12,10 @@ import (
 	einoschema "github.com/cloudwego/eino/schema"
 )
 
-// einoCommand is the first argument of this program as a child that plays a script on eino.
-const einoCommand = "eino-turns"
-
-// einoTurns plays the script at path, and prints the cost of a turn.
-func einoTurns(ctx context.Context, path string) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var work script
-	if err := json.Unmarshal(text, &work); err != nil {
-		return err
-	}
+// einoPlayer plays threads on eino's agent.
+func einoPlayer(ctx context.Context, work script) (func() error, error) {
 	runner, err := einoAgent(ctx, work.URL)
-	if err != nil {
-		return err
-	}
-	if err := einoThread(ctx, runner, work.Turns); err != nil {
-		return err
-	}
-	total, err := timed(func() (err error) {
-		for range work.Threads {
-			err = errors.Join(err, einoThread(ctx, runner, work.Turns))
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(os.Stdout).Encode(total.per(work.Threads * len(work.Turns)))
+	return func() error { return einoThread(ctx, runner, work.Turns) }, err
 }
 
 func einoAgent(ctx context.Context, url string) (*adk.Runner, error) {

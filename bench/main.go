@@ -89,7 +89,9 @@ func main() {
 	case len(os.Args) == 4 && os.Args[1] == loadCommand:
 		err = loadOnce(ctx, os.Args[2], os.Args[3])
 	case len(os.Args) == 3 && os.Args[1] == einoCommand:
-		err = einoTurns(ctx, os.Args[2])
+		err = play(ctx, einoPlayer, os.Args[2])
+	case len(os.Args) == 3 && os.Args[1] == floorCommand:
+		err = play(ctx, floorPlayer, os.Args[2])
 	default:
 		err = run(ctx)
 	}

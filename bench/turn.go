@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,7 +55,7 @@ func (b *bench) turn(ctx context.Context) ([]row, error) {
 		total, err := s.timed(func() error { return converse(work.Threads) })
 		return total.per(work.Threads * len(work.Turns)), err
 	}
-	costs, err := interleave(b.rounds, ours, b.langChain(ctx, work), b.einoInChild(ctx, work))
+	costs, err := interleave(b.rounds, ours, b.langChain(ctx, work), b.inChild(ctx, einoCommand, work), b.inChild(ctx, floorCommand, work))
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +63,8 @@ func (b *bench) turn(ctx context.Context) ([]row, error) {
 	return []row{
 		versus(name, cpuTime(costs[0]), "LangChain, in process", cpuTime(costs[1])).atLeast(30),
 		versus(name, cpuTime(costs[0]), "eino, with no store or server", cpuTime(costs[2])),
+		over(name, cpuTime(costs[0]), "the floor", cpuTime(costs[3])),
+		versus("The floor of that turn, CPU", cpuTime(costs[3]), "LangChain, in process", cpuTime(costs[1])),
 	}, nil
 }
 
@@ -104,10 +107,45 @@ func (b *bench) langChain(ctx context.Context, work script) side {
 	})
 }
 
-// einoInChild has a process of its own, so that the mock's CPU time is not counted.
-func (b *bench) einoInChild(ctx context.Context, work script) side {
+// The first argument of this program as a child that plays a script.
+const einoCommand, floorCommand = "eino-turns", "floor-turns"
+
+// inChild has a process of its own, so that the mock's CPU time is not counted.
+func (b *bench) inChild(ctx context.Context, command string, work script) side {
 	return b.playing(work, func(dir, path string) (*exec.Cmd, error) {
 		self, err := os.Executable()
-		return isolated(ctx, dir, self, einoCommand, path), err
+		return isolated(ctx, dir, self, command, path), err
 	})
+}
+
+// player returns what plays one thread of a script.
+type player func(context.Context, script) (thread func() error, err error)
+
+// play plays the script at path, and prints the cost of a turn.
+func play(ctx context.Context, prepare player, path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var work script
+	if err := json.Unmarshal(text, &work); err != nil {
+		return err
+	}
+	thread, err := prepare(ctx, work)
+	if err != nil {
+		return err
+	}
+	if err := thread(); err != nil {
+		return err
+	}
+	total, err := timed(func() (err error) {
+		for range work.Threads {
+			err = errors.Join(err, thread())
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(total.per(work.Threads * len(work.Turns)))
 }
