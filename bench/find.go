@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net/url"
 	"path/filepath"
 	"time"
@@ -18,29 +20,51 @@ type threadCrowd struct {
 }
 
 // fill adds the threads as rows, since a hundred thousand runs would take the time. Each
-// has a ticket in its metadata, and a title in Chinese or English with a name of its own.
+// has a ticket in its metadata, an order in its state, and a title in Chinese or English
+// with a name of its own.
 func (c threadCrowd) fill(ctx context.Context) error {
 	tx, err := c.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	insert, err := tx.PrepareContext(ctx, `
+	addThread, err := tx.PrepareContext(ctx, `
 		INSERT INTO threads (owner, id, incarnation, length, status, created, updated, metadata)
-		VALUES ('local', $1, 1, 0, 'idle', $2, $2, $3)`)
+		VALUES ('local', $1, 1, 1, 'idle', $2, $2, $3) RETURNING number`)
 	if err != nil {
 		return err
 	}
-	defer insert.Close()
-	for n := 1; n <= c.threads && err == nil; n++ {
+	defer addThread.Close()
+	addRow, err := tx.PrepareContext(ctx, `INSERT INTO log (position, checksum, data) VALUES ($1, $2, $3)`)
+	if err != nil {
+		return err
+	}
+	defer addRow.Close()
+	for n := 1; n <= c.threads; n++ {
 		title := "Refund for " + englishName(n)
 		if n%2 == 0 {
 			title = "给" + chineseName(n) + "退款"
 		}
-		metadata := fmt.Sprintf(`{"graph_id":"echo","ticket":%d,"title":%q}`, n, title)
-		_, err = insert.ExecContext(ctx, fmt.Sprint("thread-", n), time.Now().UnixNano(), metadata)
+		metadata := fmt.Sprintf(`{"graph_id":"approve","ticket":%d,"title":%q}`, n, title)
+		var number int64
+		if err := addThread.QueryRowContext(ctx, fmt.Sprint("thread-", n), time.Now().UnixNano(), metadata).Scan(&number); err != nil {
+			return err
+		}
+		if _, err := addRow.ExecContext(ctx, firstRow(number, fmt.Sprint("order ", n))...); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, tx.Commit())
+	return tx.Commit()
+}
+
+// firstRow returns the position, the checksum and the data of a thread's only row, as
+// docs/storage-format.md has them.
+func firstRow(thread int64, request string) []any {
+	position := thread << 28
+	data := fmt.Appendf(nil, `[{"begin":{"format":2,"salt":"1"}},{"run":{"id":"r","graph":"approve"}},`+
+		`{"cp":{"n":1,"w":[{"f":"request","op":"set","v":%q}]}}]`, request)
+	summed := append(binary.BigEndian.AppendUint64(nil, uint64(position)), data...)
+	return []any{position, int64(crc32.Checksum(summed, crc32.MakeTable(crc32.Castagnoli))), data}
 }
 
 func englishName(n int) string { return fmt.Sprintf("%07d", n) }
@@ -64,7 +88,8 @@ func ways() []way {
 	}
 	return []way{
 		{"id", search(`"ids":["thread-%d"]`)},
-		{"metadata", search(`"metadata":{"graph_id":"echo","ticket":%d}`)},
+		{"metadata", search(`"metadata":{"graph_id":"approve","ticket":%d}`)},
+		{"`values`", search(`"values":{"request":"order %d"}`)},
 		{"English title", func(n int) (string, string) { return "GET /ui/threads?search=refund+" + englishName(n-1), "" }},
 		{"Chinese title", func(n int) (string, string) { return "GET /ui/threads?search=" + url.QueryEscape(chineseName(n)), "" }},
 	}
@@ -96,7 +121,7 @@ func (b *bench) compareFinding(ctx context.Context, database string, small, larg
 			return err
 		})
 		if err == nil && database == "Postgres" { // as its autovacuum would within a minute
-			_, err = c.db.ExecContext(ctx, `VACUUM ANALYZE threads, terms`)
+			_, err = c.db.ExecContext(ctx, `VACUUM ANALYZE threads, log, terms`)
 		}
 		if err != nil {
 			return nil, err

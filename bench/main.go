@@ -27,14 +27,14 @@ type workload struct {
 
 func workloads() []workload {
 	return []workload{
-		{"turn", (*bench).turn}, {"long", (*bench).long}, {"restart", (*bench).restart}, {"photo", (*bench).photo},
+		{"turn", (*bench).turn}, {"long", (*bench).long}, {"restart", (*bench).restart},
+		{"find", (*bench).find}, {"pg-find", (*bench).postgresFind},
+		{"pg-streams", (*bench).postgresStreaming}, {"pg-runs", (*bench).postgresRuns}, {"photo", (*bench).photo},
 		{"w1", (*bench).w1}, {"w2", (*bench).w2}, {"w2s", (*bench).w2s}, {"w3", (*bench).w3}, {"w4", (*bench).w4},
 		{"echo", (*bench).echo}, {"streams", (*bench).streams}, {"soak", (*bench).soak}, {"start", (*bench).start},
 		{"docs", (*bench).docs},
 		{"memory", scaled((*bench).memory, 1)}, {"memory10", scaled((*bench).memory, 10)},
 		{"waits", (*bench).waits}, {"operator", (*bench).operator},
-		{"pg-runs", (*bench).postgresRuns}, {"pg-streams", (*bench).postgresStreaming},
-		{"find", (*bench).find}, {"pg-find", (*bench).postgresFind},
 		{"fairness", scaled((*bench).fairness, 1)}, {"fairness10", scaled((*bench).fairness, 10)},
 	}
 }
