@@ -45,6 +45,17 @@ func olderSQLite(m *machine) olderDatabase {
 }
 
 func olderPostgres(m *machine) olderDatabase {
+	return olderPostgresWith(m, `INSERT INTO river_leader (elected_at, expires_at, leader_id) VALUES ('2000-01-01', now() + '1 hour', 'old')`,
+		`UPDATE river_leader SET expires_at = now() + $1::text::interval`)
+}
+
+// A server that shuts down leads no more, but has a run.
+func drainingPostgres(m *machine) olderDatabase {
+	return olderPostgresWith(m, `INSERT INTO river_job (kind, args, max_attempts, state, attempted_at) VALUES ('work', '{}', 1, 'running', now() + '1 hour')`,
+		`UPDATE river_job SET attempted_at = now() + $1::text::interval`)
+}
+
+func olderPostgresWith(m *machine, start, renew string) olderDatabase {
 	url := pgtest.URL(m.t)
 	schema := pgtest.Parse(m.t, url).Query().Get("search_path")
 	pgtest.Exec(m.t, url, strings.ReplaceAll(format1Sample(".sql.gz"), "weft_sample", schema))
@@ -54,19 +65,19 @@ func olderPostgres(m *machine) olderDatabase {
 		name:      url,
 		untouched: func() bool { return pgtest.Value[int](m.t, url, "SELECT max(version_id) FROM weft_migrations") == 1 },
 		serve: func() func() {
-			expect.Must(raw.Exec(`INSERT INTO river_leader (elected_at, expires_at, leader_id) VALUES (now(), now() + '1 hour', 'old')`))
+			expect.Must(raw.Exec(start))
 			killed := make(chan struct{})
 			var renewing sync.WaitGroup
 			renewing.Go(func() {
 				for {
 					select {
 					case <-killed:
-						_, _ = raw.Exec(`UPDATE river_leader SET expires_at = now() + '0.5 s'`)
+						_, _ = raw.Exec(renew, "-6.5 s")
 						return
 					case <-m.t.Context().Done():
 						return
 					case <-time.After(20 * time.Millisecond):
-						_, _ = raw.Exec(`UPDATE river_leader SET expires_at = now() + '1 hour'`)
+						_, _ = raw.Exec(renew, "1 hour")
 					}
 				}
 			})
@@ -79,7 +90,8 @@ func olderPostgres(m *machine) olderDatabase {
 }
 
 func eachOlderDatabase(t *testing.T, test func(m *machine, old olderDatabase)) {
-	for kind, restore := range map[string]func(*machine) olderDatabase{"sqlite": olderSQLite, "postgres": olderPostgres} {
+	kinds := map[string]func(*machine) olderDatabase{"sqlite": olderSQLite, "postgres": olderPostgres, "draining": drainingPostgres}
+	for kind, restore := range kinds {
 		t.Run(kind, func(t *testing.T) {
 			m := newMachine(t, parrot())
 			old := restore(m)

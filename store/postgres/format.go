@@ -121,26 +121,30 @@ func (db *DB) upgrade(ctx context.Context) error {
 	}
 }
 
-// olderServers watches for the servers of a schema that is in an older format. One
-// of those that execute runs is River's leader. It renews its term every 5 s and
-// resigns when it stops, while the term of one that was killed runs out in 15 s.
+// olderServers watches for the servers of a schema that is in an older format. One of
+// those that execute runs is River's leader, and renews its term of 15 s every 5 s. Each
+// renews the leases of its runs, also while it shuts down. Within 7 s of the end of
+// either, any other server has taken it over.
 type olderServers struct {
-	// term is the end of the first term that was seen, in Unix milliseconds.
-	term int64
+	// until is when there would be none left, as first seen, in Unix milliseconds.
+	until int64
 }
 
-// gone reports whether there is no leader, and fails once one has proved to be alive.
+// gone reports whether there is none, and fails once one has proved to be alive.
 func (o *olderServers) gone(c *conn, schema string) (bool, error) {
-	var term int64
+	var until int64
 	_, err := c.get(`
-		SELECT coalesce(extract(epoch FROM max(expires_at)) * 1000, 0)::bigint FROM `+schema+`.river_leader
-		WHERE expires_at > now() AND (SELECT max(version_id) FROM `+schema+`.weft_migrations) < $1::bigint`,
-		[]any{formatVersion}, &term)
-	if err != nil || term == 0 {
+		SELECT coalesce(extract(epoch FROM max(until)) * 1000, 0)::bigint FROM (
+			SELECT expires_at + '7 s' FROM `+schema+`.river_leader
+			UNION ALL SELECT attempted_at + '7 s' FROM `+schema+`.river_job WHERE state = 'running'
+		) signs (until)
+		WHERE until > now() AND (SELECT max(version_id) FROM `+schema+`.weft_migrations) < $1::bigint`,
+		[]any{formatVersion}, &until)
+	if err != nil || until == 0 {
 		return err == nil, err
 	}
-	o.term = cmp.Or(o.term, term)
-	if term != o.term {
+	o.until = cmp.Or(o.until, until)
+	if until > o.until {
 		return false, database.ErrOlderServer
 	}
 	return false, nil
