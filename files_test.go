@@ -182,6 +182,14 @@ func TestATaskThatIsGivenUpWhileItWaitsLeavesNoFile(t *testing.T) {
 	run(t, thread, weft.Update(text.Set("second=2")), nil)
 	run(t, thread, weft.Update(text.Set("")), nil)
 	wantFolder(t, "after a new input", thread.Files(), folder{"first": "1"})
+	run(t, thread, weft.Update(text.Set("third=3")), nil)
+	for range 2 {
+		_, err = thread.UpdateState(t.Context(), weft.Update(count.Add(1)), nil)
+		ok(t, err)
+	}
+	wantFolder(t, "after two updates", thread.Files(), folder{"first": "1", "third": "3"})
+	run(t, thread, weft.Update(text.Set("")), nil)
+	wantFolder(t, "after updates and a new input", thread.Files(), folder{"first": "1"})
 }
 
 func TestAnUploadThatNothingSawTakesItsBytesAlong(t *testing.T) {

@@ -69,19 +69,18 @@ func (j *Journal) foldFiles(e *Entry) {
 // their records stand.
 func (j *Journal) inheritedFiles(c *Checkpoint) *fileChange {
 	f := &j.files
-	lists := func(id int) bool { return slices.ContainsFunc(c.Tasks, func(t *Task) bool { return t.ID == id }) }
 	switch {
 	case c.Prev == nil && f.head == nil:
 		return f.current
 	case c.Prev == nil:
 		return nil
 	case c.Prev == f.head && (c.Source == Input || c.Source == Update):
-		return c.Prev.files.keeping(func(file *File) bool { return lists(file.Top) || !j.tasks[file.Task].heldUp() })
+		return c.Prev.filesKeeping(func(file *File) bool { return c.lists(file.Top) || !j.tasks[file.Task].heldUp() })
 	case c.Prev == f.head && c.Source != Fork:
 		return f.current
 	}
-	keepsUploads := c.Prev == f.head || slices.ContainsFunc(c.Prev.Tasks, func(t *Task) bool { return lists(t.ID) })
-	return c.Prev.files.keeping(func(file *File) bool { return file.Top == 0 && keepsUploads || lists(file.Top) })
+	keepsUploads := c.Prev == f.head || slices.ContainsFunc(c.Prev.Tasks, func(t *Task) bool { return c.lists(t.ID) })
+	return c.Prev.filesKeeping(func(file *File) bool { return file.Top == 0 && keepsUploads || c.lists(file.Top) })
 }
 
 // heldUp reports whether a task, which may be nil, is paused, or inside one that waits on
@@ -112,10 +111,23 @@ func (p *Progress) AskedInside(wait string) bool {
 	return false
 }
 
-// keeping returns a checkpoint's own files, with some of the changes that followed.
-func (s fileSpan) keeping(keep func(*File) bool) *fileChange {
-	files := s.own
-	for _, file := range s.after.since(files) {
+func (c *Checkpoint) lists(task int) bool {
+	return slices.ContainsFunc(c.Tasks, func(t *Task) bool { return t.ID == task })
+}
+
+// filesKeeping returns a checkpoint's files with only some of the changes of its step. Those
+// are the ones that followed it, and the earlier ones of the tasks that it has taken over.
+func (c *Checkpoint) filesKeeping(keep func(*File) bool) *fileChange {
+	files := c.files.own
+	if slices.ContainsFunc(c.Tasks, func(t *Task) bool { return t.Progress.since != c }) {
+		files = nil
+		for _, file := range c.files.own.since(nil) {
+			if !c.lists(file.Top) || keep(file) {
+				files = &fileChange{file, files}
+			}
+		}
+	}
+	for _, file := range c.files.after.since(c.files.own) {
 		if keep(file) {
 			files = &fileChange{file, files}
 		}
