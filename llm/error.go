@@ -98,7 +98,7 @@ func isOutage(err error) bool {
 	case errors.Is(failure, ErrAuth):
 		return failure.Status != http.StatusForbidden
 	}
-	// These tell of a wrong address, model or region.
+	// These tell of a wrong address or model.
 	misdirected := []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired, http.StatusGone}
 	return errors.Is(failure, ErrRequest) && (failure.Status/100 == 3 || slices.Contains(misdirected, failure.Status))
 }

@@ -64,7 +64,8 @@ func Classify(status int, body []byte) *llm.Error {
 	case unsupportedWords().MatchString(words):
 		failure.Kind = llm.ErrRequest
 	case regionWords().MatchString(words):
-		failure.Kind, failure.Hint = llm.ErrRequest, "the provider does not serve this region, so use another one"
+		failure.Final = true
+		failure.Kind, failure.Hint = llm.ErrUnavailable, "the provider does not serve this region, so use another one"
 	case throttleWords().MatchString(words) && !strings.Contains(strings.ToLower(words), "free"):
 		failure.Kind = llm.ErrRateLimit
 	case status == http.StatusPaymentRequired || throttleWords().MatchString(words) || quotaWords().MatchString(words):
