@@ -150,8 +150,8 @@ func (c *Command) allWrites() []Write {
 // removes all. Fields and types are checked when the command is used.
 func ParseUpdate(data []byte) (*Command, error) {
 	var values journal.Values
-	if err := jsonx.Unmarshal(data, &values); err != nil || values == nil {
-		var syntax *jsonx.SyntaxError
+	if err := json.Unmarshal(data, &values); err != nil || values == nil {
+		var syntax *json.SyntaxError
 		if errors.As(err, &syntax) {
 			return nil, fail(ErrBadWrite, "the update is not valid JSON: %w at byte %d", err, syntax.Offset)
 		}

@@ -132,7 +132,7 @@ func (g *graph) checkStored(stored []journal.Write, inside bool) error {
 func renamedKey(stored json.RawMessage, value any) string {
 	var before, after any
 	today, err := jsonx.Marshal(value)
-	if err != nil || bytes.Equal(stored, today) || jsonx.Unmarshal(stored, &before) != nil || jsonx.Unmarshal(today, &after) != nil {
+	if err != nil || bytes.Equal(stored, today) || json.Unmarshal(stored, &before) != nil || json.Unmarshal(today, &after) != nil {
 		return ""
 	}
 	return renamedIn(before, after)

@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/weft/weft/internal/journal"
@@ -88,7 +89,7 @@ func stringsIn(raw []byte) map[string]bool {
 		}
 	}
 	var value any
-	if jsonx.Unmarshal(raw, &value) == nil {
+	if json.Unmarshal(raw, &value) == nil {
 		walk(value)
 	}
 	delete(found, "")

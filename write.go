@@ -203,7 +203,7 @@ func (f *field) parse(raw json.RawMessage) []Write {
 		return writeOf(journal.Write{Field: f.name, Op: op, Value: raw})
 	}
 	var object journal.Values
-	if jsonx.First(raw) == '{' && jsonx.Unmarshal(raw, &object) == nil && len(object) == 1 && object[journal.OverwriteKey] != nil {
+	if jsonx.First(raw) == '{' && json.Unmarshal(raw, &object) == nil && len(object) == 1 && object[journal.OverwriteKey] != nil {
 		if f.op == journal.Set {
 			return []Write{write(journal.Set, object[journal.OverwriteKey])}
 		}
@@ -215,7 +215,7 @@ func (f *field) parse(raw json.RawMessage) []Write {
 		return []Write{write(f.op, raw)}
 	}
 	var items []json.RawMessage
-	if jsonx.Unmarshal(raw, &items) != nil {
+	if json.Unmarshal(raw, &items) != nil {
 		items = []json.RawMessage{raw} // one item in place of a list
 	}
 	// Backwards, to know which removals a later item undoes.
@@ -223,7 +223,7 @@ func (f *field) parse(raw json.RawMessage) []Write {
 	later := map[string]bool{}
 	for _, item := range slices.Backward(items) {
 		var r journal.Removal
-		_ = jsonx.Unmarshal(item, &r) // an item of another shape is no removal
+		_ = json.Unmarshal(item, &r) // an item of another shape is no removal
 		id, _ := jsonx.Marshal([]string{r.ID})
 		switch {
 		case r.Type != journal.RemoveType:

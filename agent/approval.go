@@ -137,7 +137,7 @@ func (call *ToolRequest) unasked(ctx context.Context, stage Stage, asked []strin
 func standingRequests(ctx context.Context, call llm.ToolCall) (standing []Middleware) {
 	for _, i := range engine.Asked(ctx) {
 		var req ApprovalRequest
-		if jsonx.Unmarshal(i.Value, &req) != nil || req.ToolCallID != call.ID || len(req.Actions) != 1 || req.Actions[0].Name != call.Name {
+		if json.Unmarshal(i.Value, &req) != nil || req.ToolCallID != call.ID || len(req.Actions) != 1 || req.Actions[0].Name != call.Name {
 			continue
 		}
 		rule := Rule{Tool: call.Name, Confirm: req.Stage == StageConfirm, Review: req.Stage == StageReview, Role: req.Role}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store"
 	"github.com/weft/weft/tool"
 )
@@ -34,7 +34,7 @@ type fact struct {
 // textOf returns an item's fact. An item of another shape shows as its JSON.
 func textOf(item store.Item) string {
 	f := fact{string(item.Value)}
-	_ = jsonx.Unmarshal(item.Value, &f)
+	_ = json.Unmarshal(item.Value, &f)
 	return f.Fact
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -74,7 +75,7 @@ func omissionsIn(messages []llm.Message) []omission {
 	for i := range messages {
 		if kept, ok := messages[i].Metadata[keyOmitted]; ok {
 			var list []omission
-			_ = jsonx.Unmarshal([]byte(kept), &list) // What an edit has broken omits nothing.
+			_ = json.Unmarshal([]byte(kept), &list) // What an edit has broken omits nothing.
 			all = append(all, list...)
 		}
 	}

@@ -2,13 +2,13 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/engine"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/text/lang"
 )
 
@@ -83,7 +83,7 @@ func scopeOfTask(ctx context.Context, s SupervisorState) (context.Context, error
 		return ctx, err
 	}
 	first := SupervisorState{Messages: s.Messages}
-	if err := jsonx.Unmarshal(before[teamRoute.Name()], &first.Route); err != nil || first.task() == s.task() {
+	if err := json.Unmarshal(before[teamRoute.Name()], &first.Route); err != nil || first.task() == s.task() {
 		return ctx, err
 	}
 	return weft.Scope(ctx, "task "+digestAll([]Subtask{{Description: s.task()}})), nil

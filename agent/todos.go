@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/tool"
 )
@@ -54,7 +53,7 @@ func WriteTodos() *tool.Tool {
 func Todos(messages []llm.Message) ([]Todo, bool) {
 	for _, m := range slices.Backward(messages) {
 		var list todoList
-		if m.Role == llm.RoleTool && m.Name == writeTodos && jsonx.Unmarshal(m.Artifact, &list) == nil && list.Todos != nil {
+		if m.Role == llm.RoleTool && m.Name == writeTodos && json.Unmarshal(m.Artifact, &list) == nil && list.Todos != nil {
 			return list.Todos, true
 		}
 	}

@@ -29,12 +29,12 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 		in.Role, in.Content = RoleUser, data
 	case '[':
 		var pair []json.RawMessage
-		if jsonx.Unmarshal(data, &pair) != nil || len(pair) != 2 || jsonx.Unmarshal(pair[0], &in.Role) != nil {
+		if jsonx.UnmarshalOwn(data, &pair) != nil || len(pair) != 2 || jsonx.UnmarshalOwn(pair[0], &in.Role) != nil {
 			return errors.New(`a message that is a list must be a pair, such as ["user", "hi"]`)
 		}
 		in.Content = pair[1]
 	case '{':
-		if err := jsonx.Unmarshal(data, &in); err != nil {
+		if err := jsonx.UnmarshalOwn(data, &in); err != nil {
 			return err
 		}
 	default:
@@ -78,13 +78,13 @@ func (m *Message) readContent(content json.RawMessage) error {
 		return nil
 	}
 	if jsonx.First(content) != '[' {
-		if jsonx.Unmarshal(content, &m.Content) != nil {
+		if jsonx.UnmarshalOwn(content, &m.Content) != nil {
 			return errors.New("a message's content is a string, or a list of blocks")
 		}
 		return nil
 	}
 	var blocks []json.RawMessage
-	if err := jsonx.Unmarshal(content, &blocks); err != nil {
+	if err := jsonx.UnmarshalOwn(content, &blocks); err != nil {
 		return err
 	}
 	var texts []string
@@ -100,7 +100,7 @@ func (m *Message) readContent(content json.RawMessage) error {
 		if first := jsonx.First(raw); first == '"' || first == 'n' {
 			b.Type, into = "text", &b.Text
 		}
-		if err := jsonx.Unmarshal(raw, into); err != nil {
+		if err := jsonx.UnmarshalOwn(raw, into); err != nil {
 			return fmt.Errorf("a block of a message's content: %w", err)
 		}
 		switch b.Type {
@@ -113,9 +113,9 @@ func (m *Message) readContent(content json.RawMessage) error {
 			if data := cmp.Or(b.Data, b.Base64); data != "" {
 				image.URL = "data:" + cmp.Or(b.MIME, b.CamelMIME, "image/png") + ";base64," + data
 			} else if jsonx.First(b.ImageURL) == '"' {
-				_ = jsonx.Unmarshal(b.ImageURL, &image.URL) // it has been read as a string
+				_ = jsonx.UnmarshalOwn(b.ImageURL, &image.URL) // it has been read as a string
 			} else {
-				_ = jsonx.Unmarshal(b.ImageURL, &image) // if it is neither, the URL stays empty
+				_ = jsonx.UnmarshalOwn(b.ImageURL, &image) // if it is neither, the URL stays empty
 			}
 			if image.URL == "" {
 				return errors.New("an image block has no url or data")

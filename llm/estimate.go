@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -51,7 +52,7 @@ func textTokens(s string) int {
 	for _, r := range s {
 		lower, upper := 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z'
 		consonants++
-		if !lower && !upper || isVowel(r) {
+		if !lower && !upper || strings.ContainsRune("aeiouyAEIOU", r) {
 			consonants = 0
 		}
 		switch {
@@ -73,14 +74,6 @@ func textTokens(s string) int {
 		previous, beforeThat = r, previous
 	}
 	return (tenths + 9) / 10
-}
-
-func isVowel(r rune) bool {
-	switch r {
-	case 'a', 'e', 'i', 'o', 'u', 'y', 'A', 'E', 'I', 'O', 'U':
-		return true
-	}
-	return false
 }
 
 // wideTenths is the weight of a character outside ASCII. A rare one takes a token

@@ -66,7 +66,7 @@ func composeKeyed(writes []Write) (json.RawMessage, error) {
 			continue
 		}
 		var args []json.RawMessage
-		if err := jsonx.Unmarshal(w.Value, &args); err != nil {
+		if err := jsonx.UnmarshalOwn(w.Value, &args); err != nil {
 			return nil, err
 		}
 		for _, arg := range args {

@@ -104,7 +104,7 @@ func foldMerge(value json.RawMessage, writes []Write) (json.RawMessage, error) {
 	merged := Values{}
 	for _, w := range append([]Write{{Value: value}}, writes...) {
 		var part Values
-		if err := jsonx.Unmarshal(w.Value, &part); err != nil {
+		if err := jsonx.UnmarshalOwn(w.Value, &part); err != nil {
 			return nil, err
 		}
 		maps.Copy(merged, part)
@@ -122,7 +122,7 @@ func foldList(value json.RawMessage, writes []Write) (json.RawMessage, error) {
 			continue
 		}
 		var args []json.RawMessage
-		if err := jsonx.Unmarshal(w.Value, &args); err != nil {
+		if err := jsonx.UnmarshalOwn(w.Value, &args); err != nil {
 			return nil, err
 		}
 		if w.Op == Append {
@@ -155,12 +155,12 @@ func foldList(value json.RawMessage, writes []Write) (json.RawMessage, error) {
 
 func keyOf(item json.RawMessage, name string) string {
 	var fields Values
-	_ = jsonx.Unmarshal(item, &fields) // what is not an object has no key
+	_ = jsonx.UnmarshalOwn(item, &fields) // what is not an object has no key
 	return text(fields[cmp.Or(name, "id")])
 }
 
 func text(raw json.RawMessage) string {
 	var s string
-	_ = jsonx.Unmarshal(raw, &s) // what is not a string is no key
+	_ = jsonx.UnmarshalOwn(raw, &s) // what is not a string is no key
 	return s
 }

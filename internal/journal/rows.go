@@ -82,7 +82,7 @@ func (j *Journal) readRow(row []byte) error {
 		return j.readSnapshot(base, text)
 	}
 	var entries []*Entry
-	if err := jsonx.Unmarshal(text, &entries); err != nil {
+	if err := jsonx.UnmarshalOwn(text, &entries); err != nil {
 		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	return j.applyStored(entries)

@@ -102,7 +102,7 @@ func (s *section) pass(base int64, snap *snapshot) {
 // readSnapshot takes in a snapshot, whose entries only an empty journal needs.
 func (j *Journal) readSnapshot(base int64, text []byte) error {
 	var snap snapshot
-	if err := jsonx.Unmarshal(text, &snap); err != nil {
+	if err := jsonx.UnmarshalOwn(text, &snap); err != nil {
 		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	if len(j.Entries) > 0 {
@@ -187,7 +187,7 @@ func (j *Journal) readSummary(row []byte) error {
 		return err
 	}
 	var sum summary
-	if err := jsonx.Unmarshal(text, &sum); err != nil {
+	if err := jsonx.UnmarshalOwn(text, &sum); err != nil {
 		return err
 	}
 	for _, id := range sum.Runs {

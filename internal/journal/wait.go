@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/store"
 )
 
@@ -48,7 +47,7 @@ func Question(value json.RawMessage) Wait {
 		Role      string          `json:"role"`
 		ExpiresAt time.Time       `json:"expires_at"`
 	}
-	_ = jsonx.Unmarshal(value, &request) // One bad key must not cost a request its role.
+	_ = json.Unmarshal(value, &request) // One bad key must not cost a request its role.
 	if request.Actions == nil {
 		return w
 	}
@@ -186,7 +185,7 @@ func (j *Journal) grants(c *Checkpoint) bool {
 				Call string `json:"tool_call_id"`
 			}
 			end := j.Answers[id]
-			if w.For == ForRole && end != nil && end.Value != nil && jsonx.Unmarshal(w.Value, &request) == nil && request.Call == "" {
+			if w.For == ForRole && end != nil && end.Value != nil && json.Unmarshal(w.Value, &request) == nil && request.Call == "" {
 				return true
 			}
 		}

@@ -6,9 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"reflect"
+	"io"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
@@ -27,42 +26,33 @@ func Marshal(v any) ([]byte, error) {
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }
 
-// Decoding is by the engine of encoding/json/v2 with the rules of encoding/json, which
-// is two to four times as fast. Encoding is not, as the hashes of records rest on its bytes.
-var (
-	lenient = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithUnmarshalers(jsonv2.UnmarshalFromFunc(keepDigits)))
-	strict  = jsonv2.JoinOptions(lenient, jsonv2.RejectUnknownMembers(true))
-)
-
-type (
-	// SyntaxError is the error for text that is not JSON.
-	SyntaxError = jsonv1.SyntaxError
-	// TypeError is the error for a value of the wrong type.
-	TypeError = jsonv1.UnmarshalTypeError
-)
-
 // Unmarshal decodes data, which holds exactly one value, into v.
-func Unmarshal(data []byte, v any) error { return jsonv2.Unmarshal(data, v, lenient) }
+func Unmarshal(data []byte, v any) error { return decode(data, v, false) }
+
+// UnmarshalOwn is [json.Unmarshal] by the engine of encoding/json/v2, which is two to four
+// times as fast. It is not for users' types: it finds a field with an unusual tag, such as
+// "价格（元）", under another name than [Marshal] has given it.
+func UnmarshalOwn(data []byte, v any) error { return jsonv1.Unmarshal(data, v) }
 
 // UnmarshalStrict is Unmarshal, but refuses keys that v's structs lack.
-func UnmarshalStrict(data []byte, v any) error { return jsonv2.Unmarshal(data, v, strict) }
+func UnmarshalStrict(data []byte, v any) error { return decode(data, v, true) }
 
-// keepDigits reads a [json.Number], and a number in an any as one. It leaves all else
-// to the decoder.
-func keepDigits(dec *jsontext.Decoder, into any) error {
-	if n, ok := into.(*json.Number); ok {
-		return (*jsonv1.Number)(n).UnmarshalJSONFrom(dec)
+func decode(data []byte, v any, strict bool) error {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	if strict {
+		dec.DisallowUnknownFields()
 	}
-	if dec.PeekKind() != '0' {
-		return errors.ErrUnsupported
+	if err := dec.Decode(v); err != nil {
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return errors.New("unexpected end of JSON input")
+		}
+		return err
 	}
-	v := reflect.ValueOf(into).Elem()
-	if v.Kind() != reflect.Interface || v.NumMethod() > 0 || v.Elem().Kind() == reflect.Pointer {
-		return errors.ErrUnsupported
+	if len(bytes.TrimLeft(data[dec.InputOffset():], space)) > 0 {
+		return errors.New("unexpected text after the JSON value")
 	}
-	digits, err := dec.ReadValue()
-	v.Set(reflect.ValueOf(json.Number(digits)))
-	return err
+	return nil
 }
 
 // Convert copies from into the value that to points at, by way of JSON.

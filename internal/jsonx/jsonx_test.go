@@ -79,7 +79,16 @@ func FuzzUnmarshalTakesExactlyOneValue(f *testing.F) {
 	})
 }
 
-type anything any
+func TestAFieldWithAnUnusualTagComesBack(t *testing.T) {
+	type order struct {
+		Price int `json:"价格（元）"`
+		Count int `json:"count,format:plain"` //nolint:staticcheck // It is wrong on purpose.
+	}
+	var got order
+	if err := jsonx.Convert(order{5, 2}, &got); err != nil || got != (order{5, 2}) {
+		t.Fatalf("got %v, %v", got, err)
+	}
+}
 
 type inner struct {
 	ID   string `json:"id"`
@@ -89,43 +98,32 @@ type inner struct {
 // sample has a field for each rule in which encoding/json/v2 differs by default.
 type sample struct {
 	inner
-	Text    string
-	Count   int8 `json:",string"`
-	Ratio   float32
-	Number  json.Number
-	Raw     json.RawMessage
-	Any     any
-	Named   anything
-	Bytes   []byte
-	Pair    [2]int
-	Span    time.Duration
-	At      time.Time
-	ByInt   map[int]*inner
-	Next    *sample
-	List    []sample
-	Unusual int `json:"a-b c"`
+	Text  string
+	Count uint64 `json:",string"`
+	Raw   json.RawMessage
+	Any   any
+	Bytes []byte
+	Span  time.Duration
+	At    time.Time
+	ByInt map[int]*inner
+	Next  *sample
+	List  []sample
 }
 
-func FuzzUnmarshalAgreesWithEncodingJSON(f *testing.F) {
+func FuzzUnmarshalOwnAgreesWithEncodingJSON(f *testing.F) {
 	for _, seed := range []string{
 		`{"ID":"a","id":"b","THE_KIND":"k","thekind":"no","text":"\ud83d` + "\xff" + `","teKt":1}`,
-		`{"Count":"7","Ratio":1.5,"Number":12345678901234567890,"Raw": [1, "a"],"a-b c":1}`,
-		`{"Number":"1e3","Any":{"a":[1.0,null]},"Named":18446744073709551615,"Any":2}`,
-		`{"Bytes":"aGk\n=","Pair":[1,2,3],"Span":5,"At":"2026-01-02T03:04:05+08:00"}`,
-		`{"ByInt":{"1":{"id":"a"},"1":{"the_kind":"k"}},"Next":{"Text":"a"},"Next":{"Ratio":1}}`,
-		`{"List":[{"Text":"a"}],"List":[{"Ratio":2}],"Raw":null,"Text":null,"Bytes":[1,2]}`,
-		`{"Number":"x"}`, `{"Count":"300"}`, `{"Text":1}`, `[]`,
+		`{"Count":"7","Raw": [1, "a"],"Any":{"a":[1.0,null]},"Any":2}`,
+		`{"Bytes":"aGk\n=","Span":5,"At":"2026-01-02T03:04:05+08:00"}`,
+		`{"ByInt":{"1":{"id":"a"},"1":{"the_kind":"k"}},"Next":{"Text":"a"},"Next":{"Span":1}}`,
+		`{"List":[{"Text":"a"}],"List":[{"Span":2}],"Raw":null,"Text":null,"Bytes":[1,2]}`,
+		`{"Count":"-1"}`, `{"Text":1}`, `[]`, `{} {}`,
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if !json.Valid(data) {
-			return
-		}
 		var got, want sample
-		dec := json.NewDecoder(bytes.NewReader(data))
-		dec.UseNumber()
-		wantErr, err := dec.Decode(&want), jsonx.Unmarshal(data, &got)
+		wantErr, err := json.Unmarshal(data, &want), jsonx.UnmarshalOwn(data, &got)
 		if (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
 			t.Fatalf("%s gave\n%+v, %v, not\n%+v, %v", data, got, err, want, wantErr)
 		}

@@ -128,7 +128,7 @@ func JSON(raw json.RawMessage) any {
 		return Message(m)
 	}
 	var items []json.RawMessage
-	if jsonx.Unmarshal(raw, &items) == nil {
+	if json.Unmarshal(raw, &items) == nil {
 		list := make([]any, len(items))
 		for i, item := range items {
 			list[i] = JSON(item)
@@ -136,7 +136,7 @@ func JSON(raw json.RawMessage) any {
 		return list
 	}
 	var members map[string]json.RawMessage
-	if jsonx.Unmarshal(raw, &members) != nil {
+	if json.Unmarshal(raw, &members) != nil {
 		return raw
 	}
 	object := make(Object, len(members))

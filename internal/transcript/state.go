@@ -68,7 +68,7 @@ func StateAt(j *journal.Journal, c *journal.Checkpoint, progress bool) (*weft.Sn
 // typed returns a field as a conversation if it is stored as one, and else as it is.
 func typed(raw json.RawMessage) any {
 	var items []json.RawMessage
-	_ = jsonx.Unmarshal(raw, &items) // What is no list has no messages.
+	_ = json.Unmarshal(raw, &items) // What is no list has no messages.
 	messages := make([]llm.Message, len(items))
 	for i, item := range items {
 		m, ok := stored(item)
@@ -105,10 +105,10 @@ func Message(raw json.RawMessage) (llm.Message, bool) {
 // Written returns the messages that an update adds to any of the state's lists.
 func Written(update json.RawMessage) (found []llm.Message) {
 	var fields map[string]json.RawMessage
-	_ = jsonx.Unmarshal(update, &fields) // No update has no messages.
+	_ = json.Unmarshal(update, &fields) // No update has no messages.
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		var items []json.RawMessage
-		_ = jsonx.Unmarshal(fields[name], &items) // Nor has a field that is no list.
+		_ = json.Unmarshal(fields[name], &items) // Nor has a field that is no list.
 		for _, item := range items {
 			if m, ok := stored(item); ok && m.ID != "" {
 				found = append(found, m)

@@ -17,7 +17,7 @@ import (
 
 // ApprovalOf returns the request that an interrupt holds, if it holds one.
 func ApprovalOf(i weft.OpenInterrupt) (request agent.ApprovalRequest, ok bool) {
-	err := jsonx.Unmarshal(i.Value, &request)
+	err := json.Unmarshal(i.Value, &request)
 	return request, err == nil && len(request.Actions) == 1
 }
 
@@ -89,7 +89,7 @@ func namesOf(files []weft.File) string {
 // person has to see all that they approve.
 func Question(i weft.OpenInterrupt) string {
 	var question *string
-	if jsonx.Unmarshal(i.Value, &question) == nil && question != nil {
+	if json.Unmarshal(i.Value, &question) == nil && question != nil {
 		return *question
 	}
 	request, ok := ApprovalOf(i)

@@ -87,7 +87,7 @@ func (d *decoder) Whole(data []byte) error {
 
 func (d *decoder) Event(data []byte) (bool, error) {
 	var e event
-	if err := jsonx.Unmarshal(data, &e); err != nil {
+	if err := jsonx.UnmarshalOwn(data, &e); err != nil {
 		return false, err
 	}
 	if e.Type == "error" || driver.Present(e.Error) {

@@ -152,7 +152,7 @@ func (d *decoder) Event(data []byte) (last bool, err error) {
 		Input   int    `json:"prompt_eval_count"`
 		Output  int    `json:"eval_count"`
 	}
-	if err := jsonx.Unmarshal(data, &line); err != nil {
+	if err := jsonx.UnmarshalOwn(data, &line); err != nil {
 		return false, err
 	}
 	if driver.Present(line.Error) {

@@ -1,7 +1,5 @@
 package openai
 
-import "encoding/json"
-
 // charge is the part of a reply's usage that says what the call cost. Its
 // members are of any type, since one of another shape must not lose a reply.
 type charge struct {
@@ -34,9 +32,8 @@ func (c charge) dollars() float64 {
 // amount returns a number that can be money, or 0.
 func amount(value any) float64 {
 	const absurd = 1e18
-	digits, _ := value.(json.Number)
-	number, err := digits.Float64()
-	if err != nil || number < 0 || number > absurd {
+	number, _ := value.(float64)
+	if number < 0 || number > absurd {
 		return 0
 	}
 	return number

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/internal/driver"
 )
@@ -177,7 +176,7 @@ func (d dialect) chatMessages(messages []llm.Message) []chatMessage {
 
 func (d dialect) assistantMessage(m llm.Message) chatMessage {
 	var kept chatOpaque
-	if jsonx.Unmarshal(m.Opaque, &kept) != nil {
+	if json.Unmarshal(m.Opaque, &kept) != nil {
 		kept = chatOpaque{}
 	}
 	out := chatMessage{Role: m.Role, Content: m.Content, ExtraContent: kept.Extra}

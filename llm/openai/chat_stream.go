@@ -55,13 +55,13 @@ type content struct{ text, thinking string }
 func (c *content) UnmarshalJSON(data []byte) error {
 	switch jsonx.First(data) {
 	case '"':
-		return jsonx.Unmarshal(data, &c.text)
+		return jsonx.UnmarshalOwn(data, &c.text)
 	case '[':
 		var parts []struct {
 			Text     string `json:"text"`
 			Thinking any    `json:"thinking"`
 		}
-		if err := jsonx.Unmarshal(data, &parts); err != nil {
+		if err := jsonx.UnmarshalOwn(data, &parts); err != nil {
 			return err
 		}
 		var text, thinking strings.Builder
@@ -86,7 +86,7 @@ type arguments string
 
 func (a *arguments) UnmarshalJSON(data []byte) error {
 	if first := jsonx.First(data); first == '"' || first == 'n' {
-		return jsonx.Unmarshal(data, (*string)(a))
+		return jsonx.UnmarshalOwn(data, (*string)(a))
 	}
 	*a = arguments(bytes.ToValidUTF8(data, []byte("\uFFFD")))
 	return nil
@@ -147,7 +147,7 @@ func (d *chatDecoder) chunk(data []byte, whole bool) error {
 		return driver.Classify(0, data)
 	}
 	var chunk chatChunk
-	if err := jsonx.Unmarshal(data, &chunk); err != nil {
+	if err := jsonx.UnmarshalOwn(data, &chunk); err != nil {
 		return err
 	}
 	d.count(cmp.Or(chunk.Usage, chunk.Groq.Usage))

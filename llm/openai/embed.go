@@ -131,7 +131,7 @@ func (d *embedDecoder) Whole(data []byte) error {
 			Tokens int `json:"total_tokens"`
 		} `json:"usage"`
 	}
-	if err := jsonx.Unmarshal(data, &reply); err != nil {
+	if err := jsonx.UnmarshalOwn(data, &reply); err != nil {
 		return err
 	}
 	if driver.Present(reply.Error) {

@@ -79,7 +79,7 @@ func (d *responsesDecoder) Finished() bool { return d.finished }
 
 func (d *responsesDecoder) Event(data []byte) (bool, error) {
 	var e responsesEvent
-	if err := jsonx.Unmarshal(data, &e); err != nil {
+	if err := jsonx.UnmarshalOwn(data, &e); err != nil {
 		return false, err
 	}
 	if e.Type == "error" || driver.Present(e.Error) {
@@ -109,7 +109,7 @@ func (d *responsesDecoder) Event(data []byte) (bool, error) {
 
 func (d *responsesDecoder) Whole(data []byte) error {
 	var r responseObject
-	if err := jsonx.Unmarshal(data, &r); err != nil {
+	if err := jsonx.UnmarshalOwn(data, &r); err != nil {
 		return err
 	}
 	return d.end(r)

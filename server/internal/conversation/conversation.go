@@ -197,7 +197,7 @@ func CheckInterruptID(id string) error {
 // answer to the only open interrupt.
 func Answers(raw json.RawMessage) map[string]json.RawMessage {
 	var byID map[string]json.RawMessage
-	_ = jsonx.Unmarshal(raw, &byID) // What is no object has no ids.
+	_ = json.Unmarshal(raw, &byID) // What is no object has no ids.
 	isOther := func(id string) bool { return !interruptID.MatchString(id) }
 	if len(byID) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(byID)), isOther) {
 		return map[string]json.RawMessage{"": raw}

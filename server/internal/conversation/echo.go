@@ -17,7 +17,7 @@ import (
 // never written, nothing in them can change what the agent said.
 func (c *Client) dropEchoes(ctx context.Context, sub *runs.Submission) error {
 	var input journal.Values
-	if c.user.Has(auth.Developer) || jsonx.Unmarshal(sub.Input, &input) != nil {
+	if c.user.Has(auth.Developer) || json.Unmarshal(sub.Input, &input) != nil {
 		return nil
 	}
 	_, g, err := c.Agent(ctx, sub.AssistantID)
@@ -26,7 +26,7 @@ func (c *Client) dropEchoes(ctx context.Context, sub *runs.Submission) error {
 	}
 	for field, raw := range input {
 		var items []json.RawMessage
-		if !g.IsConversation(field) || jsonx.Unmarshal(raw, &items) != nil || !slices.ContainsFunc(items, mayBeEcho) {
+		if !g.IsConversation(field) || json.Unmarshal(raw, &items) != nil || !slices.ContainsFunc(items, mayBeEcho) {
 			continue
 		}
 		snapshot, err := g.App.Thread(c.Runs.Threads, sub.Key).StateAt(ctx, sub.From)
@@ -55,7 +55,7 @@ func (c *Client) dropEchoes(ctx context.Context, sub *runs.Submission) error {
 
 // agentsMessage reads an item of an input, if it is a message with an id that is not a user's.
 func agentsMessage(item json.RawMessage) (m llm.Message, ok bool) {
-	err := jsonx.Unmarshal(item, &m)
+	err := json.Unmarshal(item, &m)
 	return m, err == nil && m.ID != "" && m.Role != llm.RoleUser
 }
 

@@ -47,7 +47,7 @@ type InlineFiles map[string][]byte
 func takeInlineFiles(g *registry.Graph, spec *runs.Spec) error {
 	var input map[string]json.RawMessage
 	mayHave := bytes.Contains(spec.Input, []byte(`"file"`)) || bytes.Contains(spec.Input, []byte(`"text-plain"`))
-	if !mayHave || jsonx.Unmarshal(spec.Input, &input) != nil {
+	if !mayHave || json.Unmarshal(spec.Input, &input) != nil {
 		return nil
 	}
 	files := InlineFiles{}
@@ -82,7 +82,7 @@ func (f InlineFiles) fromMessage(raw json.RawMessage) (_ json.RawMessage, err er
 		return mapList(raw, func(part json.RawMessage) (json.RawMessage, error) { return mapList(part, f.fromBlock) })
 	}
 	var m map[string]json.RawMessage
-	if jsonx.Unmarshal(raw, &m) != nil || m["content"] == nil {
+	if json.Unmarshal(raw, &m) != nil || m["content"] == nil {
 		return raw, nil
 	}
 	m["content"], err = mapList(m["content"], f.fromBlock)
@@ -95,7 +95,7 @@ func (f InlineFiles) fromMessage(raw json.RawMessage) (_ json.RawMessage, err er
 // mapList changes each item of raw, if that is a list.
 func mapList(raw json.RawMessage, change func(json.RawMessage) (json.RawMessage, error)) (_ json.RawMessage, err error) {
 	var items []json.RawMessage
-	if jsonx.Unmarshal(raw, &items) != nil {
+	if json.Unmarshal(raw, &items) != nil {
 		return raw, nil
 	}
 	for i := range items {
@@ -109,7 +109,7 @@ func mapList(raw json.RawMessage, change func(json.RawMessage) (json.RawMessage,
 
 func (f InlineFiles) fromBlock(raw json.RawMessage) (json.RawMessage, error) {
 	var b fileBlock
-	if jsonx.Unmarshal(raw, &b) != nil || b.Type != "file" && b.Type != "text-plain" {
+	if json.Unmarshal(raw, &b) != nil || b.Type != "file" && b.Type != "text-plain" {
 		return raw, nil
 	}
 	data, mediaType, err := b.content()
@@ -139,7 +139,7 @@ func (f InlineFiles) Read(raw json.RawMessage) (m llm.Message, err error) {
 	if err != nil {
 		return m, err
 	}
-	err = jsonx.Unmarshal(raw, &m)
+	err = json.Unmarshal(raw, &m)
 	return m, err
 }
 

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -204,7 +205,7 @@ func (g *gatherer) call(message string, call llm.ToolCall, worker string) {
 	item := &Item{Key: message + " " + call.ID, Kind: Tool, Name: call.Name, Args: call.Arguments, Aside: worker != ""}
 	if to, ok := strings.CutPrefix(call.Name, "transfer_to_"); ok {
 		var args struct{ Task string }
-		_ = jsonx.Unmarshal([]byte(call.Arguments), &args) // the task is optional
+		_ = json.Unmarshal([]byte(call.Arguments), &args) // the task is optional
 		item.Kind, item.Name, item.Args = Handoff, to, args.Task
 	}
 	if g.byKey[item.Key] == nil {
@@ -225,7 +226,7 @@ func (g *gatherer) result(m llm.Message, worker string) {
 	item.Done, item.Failed, item.Text = true, m.IsError, excerpt.Ends(m.Content, maxResult)
 	item.DecidedBy, item.Args = m.Metadata[llm.KeyDecidedBy], cmp.Or(m.Metadata[llm.KeyEditedArguments], item.Args)
 	var hits []Source
-	if jsonx.Unmarshal(m.Artifact, &hits) != nil {
+	if json.Unmarshal(m.Artifact, &hits) != nil {
 		return
 	}
 	item.Sources = nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/server/internal/runs"
 )
@@ -147,7 +146,7 @@ func (c *Client) AnswerTurn(ctx context.Context, s *Standing, to Address, answer
 // round goes by the id of the first.
 func decidesAll(answer json.RawMessage, open []weft.OpenInterrupt) bool {
 	var round struct{ Decisions []json.RawMessage }
-	return jsonx.Unmarshal(answer, &round) == nil && len(open) > 1 && len(round.Decisions) == len(open)
+	return json.Unmarshal(answer, &round) == nil && len(open) > 1 && len(round.Decisions) == len(open)
 }
 
 // Repeated returns the run that an address's idempotency key has made, or nil.

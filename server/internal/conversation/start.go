@@ -155,13 +155,13 @@ func (c *Client) restrict(g *registry.Graph, spec *runs.Spec) (err error) {
 		return nil
 	}
 	var input journal.Values
-	if err := jsonx.Unmarshal(spec.Input, &input); err != nil {
+	if err := json.Unmarshal(spec.Input, &input); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(input)) {
 		var object journal.Values
 		switch {
-		case jsonx.Unmarshal(input[name], &object) == nil && object[journal.OverwriteKey] != nil:
+		case json.Unmarshal(input[name], &object) == nil && object[journal.OverwriteKey] != nil:
 			err = c.Need("overwriting " + name)
 		case g.IsConversation(name):
 			input[name], err = c.ownMessages(input[name])
@@ -178,17 +178,17 @@ func (c *Client) restrict(g *registry.Graph, spec *runs.Spec) (err error) {
 
 func (c *Client) ownMessages(raw json.RawMessage) (json.RawMessage, error) {
 	var items []json.RawMessage
-	if jsonx.Unmarshal(raw, &items) != nil {
+	if json.Unmarshal(raw, &items) != nil {
 		items = []json.RawMessage{raw}
 	}
 	own := []llm.Message{}
 	for _, item := range items {
 		var removal journal.Removal
-		if jsonx.Unmarshal(item, &removal) == nil && removal.Type == journal.RemoveType {
+		if json.Unmarshal(item, &removal) == nil && removal.Type == journal.RemoveType {
 			return nil, c.Need("removing a message")
 		}
 		var m llm.Message
-		if err := jsonx.Unmarshal(item, &m); err != nil {
+		if err := json.Unmarshal(item, &m); err != nil {
 			return nil, refusal.Invalid.Errorf("a message is not valid: %v", err)
 		}
 		if m.Role != llm.RoleUser {

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/server/internal/runs"
 	"github.com/weft/weft/store"
@@ -147,7 +147,7 @@ func newReader(j *journal.Journal, tip *journal.Checkpoint) *reader {
 	for c := tip; c != nil; c = c.Prev {
 		for _, w := range c.Writes {
 			var ids []string
-			if w.Op == journal.Remove && w.Field == agent.Messages.Name() && jsonx.Unmarshal(w.Value, &ids) == nil {
+			if w.Op == journal.Remove && w.Field == agent.Messages.Name() && json.Unmarshal(w.Value, &ids) == nil {
 				for _, id := range ids {
 					r.removed[id] = max(r.removed[id], c.N)
 				}

@@ -143,7 +143,7 @@ func (r *Request) unreadable(err error) error {
 // DecodeJSON decodes a part of a request. what names it in the error.
 func DecodeJSON(what string, data []byte, v any) error {
 	err := jsonx.Unmarshal(data, v)
-	if wrong, ok := errors.AsType[*jsonx.TypeError](err); ok {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return refusal.Invalid.Errorf("%s must be %s, not a JSON %s", cmp.Or(wrong.Field, what), jsonType(wrong.Type), wrong.Value)
 	} else if err != nil {
 		return refusal.Invalid.Errorf("%s is not valid: %v", what, err)
@@ -193,7 +193,7 @@ func (n *Names) UnmarshalJSON(data []byte) error {
 	if jsonx.First(data) == '"' {
 		data = slices.Concat([]byte("["), data, []byte("]"))
 	}
-	return jsonx.Unmarshal(data, (*[]string)(n))
+	return json.Unmarshal(data, (*[]string)(n))
 }
 
 // Paging selects a page of a listing.
@@ -234,7 +234,7 @@ func Cut[T any](r *Request, p Paging, list []T) []T {
 // DecodeStrictly is Decode for a struct, and refuses a key that it lacks.
 func (r *Request) DecodeStrictly(v any) error {
 	var given map[string]json.RawMessage
-	if err := cmp.Or(r.Decode(v), jsonx.Unmarshal(r.Body, &given)); err != nil {
+	if err := cmp.Or(r.Decode(v), json.Unmarshal(r.Body, &given)); err != nil {
 		return err
 	}
 	var known []string

@@ -83,7 +83,7 @@ func (q commandRoutes) startCommand(params json.RawMessage) (object, error) {
 	// On a thread that waits, the input is the answer, unless it is plainly a new
 	// message or is meant for an earlier checkpoint.
 	var input map[string]json.RawMessage
-	isMessage := jsonx.Unmarshal(b.Input, &input) == nil && input[agent.Messages.Name()] != nil
+	isMessage := json.Unmarshal(b.Input, &input) == nil && input[agent.Messages.Name()] != nil
 	if t, err := q.thread(); err == nil && !httpx.Absent(b.Input) && !isMessage && b.Config.Configurable["checkpoint_id"] == nil {
 		if err := q.TakeSlot(); err != nil {
 			return nil, err

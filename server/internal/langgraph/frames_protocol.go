@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/langchain"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server/internal/runs"
@@ -137,7 +136,7 @@ func (p *Protocol) custom(b *batch) {
 		Name    string
 		Payload json.RawMessage
 	}
-	if jsonx.Unmarshal(b.e.Data, &named) == nil && named.Name != "" && named.Payload != nil {
+	if json.Unmarshal(b.e.Data, &named) == nil && named.Name != "" && named.Payload != nil {
 		b.add("custom:"+named.Name, "custom", b.e.Path, object{"name": named.Name, "payload": langchain.JSON(named.Payload)})
 	} else {
 		b.add("custom", "custom", b.e.Path, object{"payload": langchain.JSON(b.e.Data)})

@@ -171,7 +171,7 @@ func (q *request) commandOf(g *registry.Graph, in *commandInput) (c *runs.Comman
 
 func targetsOf(raw json.RawMessage) (targets []runs.Target, err error) {
 	items := []json.RawMessage{raw}
-	if httpx.Absent(raw) || jsonx.First(raw) == '[' && jsonx.Unmarshal(raw, &items) == nil && len(items) == 0 {
+	if httpx.Absent(raw) || jsonx.First(raw) == '[' && json.Unmarshal(raw, &items) == nil && len(items) == 0 {
 		return nil, nil
 	}
 	for _, item := range items {
@@ -179,8 +179,8 @@ func targetsOf(raw json.RawMessage) (targets []runs.Target, err error) {
 			runs.Target
 			Args json.RawMessage `json:"args"`
 		}
-		if jsonx.Unmarshal(item, &send.Node) != nil {
-			if jsonx.Unmarshal(item, &send) != nil {
+		if json.Unmarshal(item, &send.Node) != nil {
+			if json.Unmarshal(item, &send) != nil {
 				return nil, refusal.Invalid.Errorf(`goto is a node's name, a Send such as {"node": "a", "input": {}}, or a list of them`)
 			}
 			send.Input = json.RawMessage(cmp.Or(string(send.Input), string(send.Args), "{}"))

@@ -43,10 +43,10 @@ func (q *request) updateOf(g *registry.Graph, what string, raw json.RawMessage) 
 	var pairs [][2]json.RawMessage
 	switch {
 	case httpx.Absent(raw):
-	case jsonx.First(raw) == '[' && jsonx.Unmarshal(raw, &pairs) == nil: // Python's other spelling
+	case jsonx.First(raw) == '[' && json.Unmarshal(raw, &pairs) == nil: // Python's other spelling
 		for _, pair := range pairs {
 			var name string
-			if jsonx.Unmarshal(pair[0], &name) != nil || pair[1] == nil {
+			if json.Unmarshal(pair[0], &name) != nil || pair[1] == nil {
 				return nil, refusal.Invalid.Errorf("%s must be an object, with a key for each field", what)
 			}
 			update[name] = pair[1]
@@ -81,12 +81,12 @@ const placeholder = "do-not-render-"
 
 func withoutPlaceholders(messages json.RawMessage) json.RawMessage {
 	var items []json.RawMessage
-	if !bytes.Contains(messages, []byte(placeholder)) || jsonx.Unmarshal(messages, &items) != nil {
+	if !bytes.Contains(messages, []byte(placeholder)) || json.Unmarshal(messages, &items) != nil {
 		return messages
 	}
 	kept, _ := jsonx.Marshal(slices.DeleteFunc(items, func(item json.RawMessage) bool { // It is JSON already.
 		var m llm.Message
-		return jsonx.Unmarshal(item, &m) == nil && m.Role == llm.RoleTool && strings.HasPrefix(m.ID, placeholder)
+		return json.Unmarshal(item, &m) == nil && m.Role == llm.RoleTool && strings.HasPrefix(m.ID, placeholder)
 	}))
 	return kept
 }
@@ -107,7 +107,7 @@ func (q *request) namesNewest(sub *runs.Submission) bool {
 
 // approvalOf returns the request that an interrupt is, if it asks about one action.
 func approvalOf(i weft.OpenInterrupt) (request agent.ApprovalRequest, ok bool) {
-	ok = jsonx.Unmarshal(i.Value, &request) == nil && len(request.Actions) == 1
+	ok = json.Unmarshal(i.Value, &request) == nil && len(request.Actions) == 1
 	return request, ok
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/server/internal/runs"
@@ -160,7 +159,7 @@ func (q stateRoutes) searchHistory() (any, error) {
 		checkpointRef
 		Configurable checkpointRef `json:"configurable"`
 	}
-	if !httpx.Absent(b.Before) && jsonx.Unmarshal(b.Before, &before.ID) != nil && jsonx.Unmarshal(b.Before, &before) != nil {
+	if !httpx.Absent(b.Before) && json.Unmarshal(b.Before, &before.ID) != nil && json.Unmarshal(b.Before, &before) != nil {
 		return nil, refusal.Invalid.Errorf("before must be a checkpoint, or its id")
 	}
 	return q.history(&b, cmp.Or(before.ID, before.Configurable.ID))

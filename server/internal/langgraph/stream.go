@@ -1,11 +1,11 @@
 package langgraph
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/server/internal/httpx"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/server/internal/runs"
@@ -98,7 +98,7 @@ func (q streamRoutes) joinStream() (any, error) {
 func (q *request) queryList(name string) (list []string) {
 	for _, value := range q.R.URL.Query()[name] {
 		var items []string
-		if jsonx.Unmarshal([]byte(value), &items) != nil {
+		if json.Unmarshal([]byte(value), &items) != nil {
 			items = strings.FieldsFunc(value, func(r rune) bool { return r == ',' })
 		}
 		list = append(list, items...)

@@ -13,7 +13,6 @@ import (
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/internal/transcript"
 	"github.com/weft/weft/server/auth"
 	"github.com/weft/weft/server/internal/refusal"
@@ -178,7 +177,7 @@ func closeApprovals(tx database.Tx, key store.Key, found standing) error {
 			continue
 		}
 		var given agent.Decisions
-		if jsonx.Unmarshal(found.answers[a.Interrupt], &given) == nil && len(given.Decisions) == 1 {
+		if json.Unmarshal(found.answers[a.Interrupt], &given) == nil && len(given.Decisions) == 1 {
 			d := given.Decisions[0]
 			a.Status, a.DecidedBy, a.Decision, a.DecidedAt = Decided, cmp.Or(d.By, "a program"), &d, now()
 		}

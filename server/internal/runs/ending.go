@@ -14,7 +14,6 @@ import (
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/database/overview"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/store"
@@ -111,7 +110,7 @@ func (e *ending) write(node string, writes map[string]json.RawMessage) {
 	}
 	e.kind, e.node, e.cause = "", "", ""
 	var messages []llm.Message
-	if !bytes.Contains(written, []byte(`"limit":`)) || jsonx.Unmarshal(written, &messages) != nil {
+	if !bytes.Contains(written, []byte(`"limit":`)) || json.Unmarshal(written, &messages) != nil {
 		return
 	}
 	if reply, ok := agent.Reply(messages); ok && slices.Contains(limits, reply.Limit) {

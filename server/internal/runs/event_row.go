@@ -72,7 +72,7 @@ func encodeEvents(events []*Event) string {
 // decodeEvents returns the events of a run's row, as its owner may see them.
 func decodeEvents(text, run string) (events []Event, err error) {
 	var row []storedEvent
-	if err := jsonx.Unmarshal([]byte(text), &row); err != nil {
+	if err := jsonx.UnmarshalOwn([]byte(text), &row); err != nil {
 		return nil, err
 	}
 	for _, s := range row {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/server/internal/refusal"
 	"github.com/weft/weft/store"
@@ -133,10 +132,10 @@ func (s *Service) filesOf(ctx context.Context, run *Run) (map[string]io.Reader, 
 // namedIn returns the names of the files that the messages of a spec's input come with.
 func (s *Service) namedIn(spec *Spec) (names []string) {
 	var input map[string]json.RawMessage
-	_ = jsonx.Unmarshal(spec.Input, &input) // it is an object, or there is none
+	_ = json.Unmarshal(spec.Input, &input) // it is an object, or there is none
 	for field, raw := range input {
 		var messages []llm.Message
-		if s.Graphs[spec.GraphID].IsConversation(field) && jsonx.Unmarshal(raw, &messages) == nil {
+		if s.Graphs[spec.GraphID].IsConversation(field) && json.Unmarshal(raw, &messages) == nil {
 			for _, m := range messages {
 				names = append(names, m.Files...)
 			}

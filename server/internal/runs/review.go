@@ -8,7 +8,6 @@ import (
 	"github.com/weft/weft/agent"
 	"github.com/weft/weft/internal/database"
 	"github.com/weft/weft/internal/journal"
-	"github.com/weft/weft/internal/jsonx"
 	"github.com/weft/weft/server/internal/refusal"
 )
 
@@ -17,7 +16,7 @@ import (
 
 // reviewOf returns an interrupt's request, if that asks a role to review a result.
 func reviewOf(value json.RawMessage) (request agent.ApprovalRequest, ok bool) {
-	err := jsonx.Unmarshal(value, &request)
+	err := json.Unmarshal(value, &request)
 	return request, err == nil && request.Stage == agent.StageReview && request.Role != ""
 }
 
@@ -86,7 +85,7 @@ func reachedReview(task *journal.Progress) bool {
 
 func isApproved(j *journal.Journal, interrupt string) bool {
 	var given agent.Decisions
-	if end := j.Answers[interrupt]; end == nil || jsonx.Unmarshal(end.Value, &given) != nil {
+	if end := j.Answers[interrupt]; end == nil || json.Unmarshal(end.Value, &given) != nil {
 		return false
 	}
 	return len(given.Decisions) == 1 && given.Decisions[0].Type == agent.DecisionApprove

@@ -41,7 +41,7 @@ func (s *Service) vetFields(t *Thread, spec *Spec, stamp map[string]any) error {
 		}
 	}
 	var input map[string]json.RawMessage
-	_ = jsonx.Unmarshal(spec.Input, &input) // it is an object, or there is none
+	_ = json.Unmarshal(spec.Input, &input) // it is an object, or there is none
 	for field := range input {
 		if g.Takes(field) {
 			given[field], stamp[keyGiven] = true, given
@@ -141,7 +141,7 @@ func address(given map[string]json.RawMessage, open []weft.OpenInterrupt) (map[s
 func signed(answer json.RawMessage, w journal.Wait, owner string) json.RawMessage {
 	var request agent.ApprovalRequest
 	var given agent.Decisions
-	if jsonx.Unmarshal(w.Value, &request) != nil || request.Stage == "" || jsonx.UnmarshalStrict(answer, &given) != nil {
+	if json.Unmarshal(w.Value, &request) != nil || request.Stage == "" || jsonx.UnmarshalStrict(answer, &given) != nil {
 		return answer
 	}
 	for i := range given.Decisions {
@@ -170,7 +170,7 @@ func spread(answer json.RawMessage, open []weft.OpenInterrupt) map[string]json.R
 		Decisions []json.RawMessage `json:"decisions"`
 	}
 	var all decisions
-	if jsonx.Unmarshal(answer, &all) != nil || len(all.Decisions) != len(open) || len(open) == 0 {
+	if json.Unmarshal(answer, &all) != nil || len(all.Decisions) != len(open) || len(open) == 0 {
 		return nil
 	}
 	answers := map[string]json.RawMessage{}
@@ -223,13 +223,13 @@ func (s *Service) vetMessages(ctx context.Context, key store.Key, spec *Spec) er
 		return nil
 	}
 	var input map[string]json.RawMessage
-	if err := jsonx.Unmarshal(spec.Input, &input); err != nil {
+	if err := json.Unmarshal(spec.Input, &input); err != nil {
 		return err
 	}
 	var snapshot *weft.Snapshot[weft.Map]
 	for field, raw := range input {
 		var sent []llm.Message
-		if !g.IsConversation(field) || jsonx.Unmarshal(raw, &sent) != nil {
+		if !g.IsConversation(field) || json.Unmarshal(raw, &sent) != nil {
 			continue
 		}
 		byID := map[string]llm.Message{}
