@@ -92,7 +92,8 @@ type RunOptions struct {
 
 	// Claims are verified facts about the owner, for [Claims]. They are
 	// stored, and a run that continues another and has none takes that one's.
-	Claims     map[string]string
+	Claims map[string]string
+	// Durability is [Sync] by default.
 	Durability Durability
 	// From is the id of an earlier checkpoint to branch from. With a nil input
 	// what followed it runs again, afresh.
@@ -121,7 +122,8 @@ const (
 // OpenInterrupt is a question that a thread waits on.
 type OpenInterrupt struct {
 	// ID has 32 hex digits, and is the same after any restart.
-	ID    string          `json:"id"`
+	ID string `json:"id"`
+	// Value is what the node asked with [Interrupt], as JSON.
 	Value json.RawMessage `json:"value"`
 	// Changed means that it is asked again, as it is no longer what was shown before.
 	Changed bool `json:"changed,omitempty"`
@@ -129,6 +131,7 @@ type OpenInterrupt struct {
 
 // Result is the end of a run.
 type Result[S any] struct {
+	// Status is [Done] or [Interrupted]. A run that fails returns an error instead.
 	Status Status
 	// Interrupts are the open questions. There are none at a breakpoint.
 	Interrupts []OpenInterrupt

@@ -68,7 +68,8 @@ var (
 type NodeError struct {
 	// Path is the node's name, after those of the nodes around it.
 	Path []string
-	Err  error
+	// Err is the cause, which [errors.Is] and [errors.As] see.
+	Err error
 }
 
 // Error names the node and the cause.
@@ -85,7 +86,9 @@ func (e *NodeError) Unwrap() error { return e.Err }
 
 // PanicError is a panic in a node, a router or a reducer.
 type PanicError struct {
+	// Value is what was passed to panic.
 	Value any
+	// Stack is the trace of the goroutine that panicked, from [runtime/debug.Stack].
 	Stack []byte
 }
 

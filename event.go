@@ -50,6 +50,7 @@ func (k EventKind) String() string {
 
 // Event is something that happened in a run.
 type Event[S any] struct {
+	// Kind is a single kind, and says which of the other fields are set.
 	Kind EventKind
 	// Path leads to the subgraph that the event is from, with one "node:task"
 	// for each level. It is empty at the top level.
@@ -64,10 +65,15 @@ type Event[S any] struct {
 	// can be well before the event is sent. Other kinds have none.
 	Time time.Time
 
-	Update     *Command
-	Data       any
-	Err        error
+	// Update has a task's writes, for EventUpdate and EventTaskEnd.
+	Update *Command
+	// Data is an llm.Chunk for EventMessage, and what was emitted for EventCustom.
+	Data any
+	// Err is why a task or a recorded call failed, for EventTaskEnd and EventRecord.
+	Err error
+	// Interrupts are the questions that a task stopped at, for EventTaskEnd.
 	Interrupts []OpenInterrupt
+	// Call is set for EventRecord, Checkpoint for EventCheckpoint, and Result for EventEnd.
 	Call       *RecordedCall
 	Checkpoint *Checkpoint
 	Result     *Result[S]
@@ -90,10 +96,12 @@ type Origin struct {
 
 // RecordedCall describes one execution of a [Record]'s function.
 type RecordedCall struct {
+	// Name is the one that was given to [Record].
 	Name string
 	// Key identifies the call within its task, and Within the call around it.
 	Key, Within string
-	Took        time.Duration
+	// Took is the time from the call's start to its end.
+	Took time.Duration
 	// Input and Output must not be changed. Output is nil after an error.
 	Input, Output any
 	// Notes holds facts about a model call, such as its count of retries.

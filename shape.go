@@ -13,6 +13,7 @@ import (
 
 // Shape is the structure of a compiled graph, for drawing and checking.
 type Shape struct {
+	// Name is that of the [GraphOptions], and may be empty.
 	Name string
 	// Fields gives the Go type of each field of the state, by JSON name.
 	Fields map[string]reflect.Type
@@ -22,6 +23,7 @@ type Shape struct {
 	Version int
 	// Nodes is sorted by name, and leaves out Start and End.
 	Nodes []ShapeNode
+	// Edges has those from Start first, then each node's, in the order of Nodes.
 	Edges []ShapeEdge
 	// Unreachable names the nodes that no edge or declared destination leads
 	// to from the entry. They compile, as a command can still go there.
@@ -32,6 +34,7 @@ type Shape struct {
 
 // ShapeNode is a node of a [Shape].
 type ShapeNode struct {
+	// Name is unique in its graph, and is what edges refer to.
 	Name string
 	// Subgraph is nil for an ordinary node.
 	Subgraph *Shape
@@ -40,6 +43,7 @@ type ShapeNode struct {
 // ShapeEdge is an edge of a [Shape]. A router that declares no destinations
 // has an edge to every node.
 type ShapeEdge struct {
+	// From and To are names of nodes. From may also be [Start], and To [End].
 	From, To string
 	// Conditional means that a router or a command decides.
 	Conditional bool
@@ -117,7 +121,8 @@ func (g *graph) edgesFrom(n *node) []ShapeEdge {
 
 // Schemas are the JSON Schemas of a graph.
 type Schemas struct {
-	// Input describes what [ParseUpdate] may write at the start of a run.
+	// Input describes what [ParseUpdate] may write at the start of a run, Output
+	// the fields that a run returns, and State all of them.
 	Input, Output, State json.RawMessage
 }
 

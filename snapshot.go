@@ -20,10 +20,12 @@ type Checkpoint struct {
 	// Parent is the id of the checkpoint before, or empty.
 	Parent string
 	// Step counts from -1, and goes on counting from turn to turn.
-	Step   int
+	Step int
+	// Source says what made it: an input, a step, an edit or a fork.
 	Source Source
-	RunID  string
-	Time   time.Time
+	// RunID names the run that made it, and Time is when, to the millisecond.
+	RunID string
+	Time  time.Time
 	// Next names the nodes that are still to run, sorted, once per task.
 	Next []string
 }
@@ -60,6 +62,7 @@ type Snapshot[S any] struct {
 
 // Task is a task of a [Snapshot].
 type Task struct {
+	// ID identifies the task, and is the same after any restart. Node is the node that it runs.
 	ID, Node string
 	// Done means that the task has finished, though its step has not.
 	Done bool
@@ -68,7 +71,8 @@ type Task struct {
 	// Update holds its writes, if it has run.
 	Update *Command
 	// Error is why it last failed.
-	Error      string
+	Error string
+	// Interrupts are its part of [Snapshot.Interrupts].
 	Interrupts []OpenInterrupt
 	// Subgraph is the state inside a subgraph node, and is empty until that
 	// has begun. [Thread.History] leaves it out.

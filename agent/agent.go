@@ -28,8 +28,10 @@ const (
 // Config describes an agent. Only Model is required.
 type Config struct {
 	// Name labels the agent's messages, stream and usage.
-	Name  string
+	Name string
+	// Model is called at each round of the loop, unless middleware gives the call another.
 	Model llm.Model
+	// Tools are offered to the model. Each needs a name of its own.
 	Tools []*tool.Tool
 	// Instructions go to the model before the conversation. They are not stored
 	// in it.
@@ -69,6 +71,7 @@ type Config struct {
 
 // State is a state that is only a conversation.
 type State struct {
+	// Messages are oldest first, and are written through [Messages].
 	Messages []llm.Message `json:"messages"`
 }
 

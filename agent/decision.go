@@ -16,10 +16,13 @@ import (
 // the shape that LangChain's human-in-the-loop middleware gives its own, with
 // one action in each request.
 type ApprovalRequest struct {
-	Actions    []Action       `json:"action_requests"`
-	Configs    []ReviewConfig `json:"review_configs"`
-	Stage      Stage          `json:"stage"`
-	ToolCallID string         `json:"tool_call_id,omitempty"`
+	// Actions has the one action, and Configs the decisions that it allows.
+	Actions []Action       `json:"action_requests"`
+	Configs []ReviewConfig `json:"review_configs"`
+	// Stage says what the action's Args hold.
+	Stage Stage `json:"stage"`
+	// ToolCallID is the model's call that waits. It is empty for a plan and for [Confirm].
+	ToolCallID string `json:"tool_call_id,omitempty"`
 	// Role is the [Rule]'s.
 	Role string `json:"role,omitempty"`
 	// ExpiresAt is zero if the request stays open for good.
@@ -41,25 +44,32 @@ const (
 
 // Action is what a person is asked about.
 type Action struct {
-	Name        string          `json:"name"`
-	Args        json.RawMessage `json:"args"`
-	Description string          `json:"description,omitempty"`
+	// Name is the tool's, the [Rule]'s Tool under [Confirm], or "plan".
+	Name string `json:"name"`
+	// Args is a JSON object, whose shape depends on the [Stage].
+	Args json.RawMessage `json:"args"`
+	// Description is a sentence to show the person. It may be empty.
+	Description string `json:"description,omitempty"`
 }
 
 // ReviewConfig lists the decisions that an action allows.
 type ReviewConfig struct {
-	ActionName string         `json:"action_name"`
-	Allowed    []DecisionType `json:"allowed_decisions"`
+	// ActionName is the Name of the [Action] that this is about.
+	ActionName string `json:"action_name"`
+	// Allowed is always approve, edit and reject in the requests of this package.
+	Allowed []DecisionType `json:"allowed_decisions"`
 }
 
 // Decisions answers an [ApprovalRequest]. Make one with [Approve], [Edit] or
 // [Reject], and pass it to [weft.Resume] or [weft.Answer].
 type Decisions struct {
+	// Decisions must hold exactly one, as a request has one action.
 	Decisions []Decision `json:"decisions"`
 }
 
 // Decision is a person's verdict on one action.
 type Decision struct {
+	// Type is required. DecisionEdit also needs an EditedAction.
 	Type DecisionType `json:"type"`
 	// EditedAction holds an edit's Args. Its Name may be left out, but not changed.
 	EditedAction *Action `json:"edited_action,omitempty"`

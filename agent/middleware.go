@@ -49,7 +49,9 @@ type ToolHandler func(ctx context.Context, call *ToolRequest) (tool.Result, erro
 // ModelRequest is a model call about to be made. Changing it changes what the
 // model is sent, never what is stored.
 type ModelRequest struct {
-	Model        llm.Model
+	// Model starts as the agent's. Set another to send this call elsewhere.
+	Model llm.Model
+	// Instructions are the system message: the agent's, with what InstructionsFunc added.
 	Instructions string
 	// Messages and Tools are the call's own slices. What their elements refer
 	// to is shared, so replace rather than change that.

@@ -12,12 +12,15 @@ import (
 
 // Plan is how a planner splits a task.
 type Plan struct {
+	// Subtasks number 1 to [PlannerConfig.MaxSubtasks], and may not depend on each other in a cycle.
 	Subtasks []Subtask `json:"subtasks"`
 }
 
 // Subtask is a part of a [Plan].
 type Subtask struct {
-	ID          string `json:"id"`
+	// ID is not blank, and is unique in the plan.
+	ID string `json:"id"`
+	// Description is the worker's task, and should be complete in itself.
 	Description string `json:"description"`
 	// Assignee is a worker's name.
 	Assignee string `json:"assignee"`

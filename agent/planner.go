@@ -21,17 +21,21 @@ import (
 // PlannerState is the state of a planner's graph. The input is a Task, or a
 // user's message.
 type PlannerState struct {
-	Task string    `json:"task"`
+	// Task is what this turn is to do. A new message from the user replaces it.
+	Task string `json:"task"`
+	// Plan is this turn's. It is empty until the model has made it.
 	Plan []Subtask `json:"plan"`
 	// Results are kept by subtask id.
 	Results map[string]SubtaskResult `json:"results"`
 	// FinalOutput is the report, which is also the last of Messages.
-	FinalOutput string        `json:"final_output"`
-	Messages    []llm.Message `json:"messages"`
+	FinalOutput string `json:"final_output"`
+	// Messages are the conversation: the task and the report of each turn.
+	Messages []llm.Message `json:"messages"`
 }
 
 // SubtaskResult is what became of a subtask.
 type SubtaskResult struct {
+	// Status is empty while the subtask is being redone.
 	Status SubtaskStatus `json:"status"`
 	// Output is the worker's answer, or why there is none.
 	Output string `json:"output"`
@@ -79,7 +83,8 @@ const (
 // PlannerConfig describes a team that plans first.
 type PlannerConfig struct {
 	// Name defaults to "planner".
-	Name    string
+	Name string
+	// Workers are whom subtasks can be assigned to. At least one is required.
 	Workers []Worker
 	// Model makes the plan, and Instructions add to its prompt.
 	Model        llm.Model
@@ -92,7 +97,8 @@ type PlannerConfig struct {
 	// ContextTokens bounds what a worker gets beside its subtask; zero means
 	// 12,000.
 	ContextTokens int
-	Budget        weft.Budget
+	// Budget limits each turn of the team, with all that its workers spend.
+	Budget weft.Budget
 	// AllowImages is as in [Config]. Each worker has its own.
 	AllowImages []string
 }

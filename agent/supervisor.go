@@ -25,7 +25,8 @@ const nodeSupervisor = "supervisor"
 // Route is a supervisor's decision.
 type Route struct {
 	// Next is a worker's name, or Finish.
-	Next   string `json:"next"`
+	Next string `json:"next"`
+	// Reason says why. A team with no Model answers with it if no worker has run.
 	Reason string `json:"reason"`
 	// Task is what the worker is to do. If it is empty, the user's request is.
 	Task string `json:"task"`
@@ -33,8 +34,10 @@ type Route struct {
 
 // Assignment is a piece of work that a supervisor handed to a worker.
 type Assignment struct {
+	// Worker names who did the work, and Task is that of the [Route] that led there.
 	Worker string `json:"worker"`
 	Task   string `json:"task"`
+	// Result is the text of the worker's answer.
 	Result string `json:"result"`
 	// Limit is set if the worker was cut short.
 	Limit llm.Limit `json:"limit,omitempty"`
@@ -68,7 +71,8 @@ type Router func(ctx context.Context, s SupervisorState) (Route, error)
 // SupervisorConfig describes a team with explicit routing.
 type SupervisorConfig struct {
 	// Name defaults to "team".
-	Name    string
+	Name string
+	// Workers are whom a [Route] can name. At least one is required.
 	Workers []Worker
 	// Model routes, unless Router is set. It also answers the user when the
 	// turn finishes before any worker has run.
@@ -82,7 +86,8 @@ type SupervisorConfig struct {
 	// ContextTokens bounds what a worker gets beside its task: the request, the
 	// end of the conversation and the results so far. Zero means 12,000.
 	ContextTokens int
-	Budget        weft.Budget
+	// Budget limits each turn of the team, with all that its workers spend.
+	Budget weft.Budget
 	// AllowImages is as in [Config]. Each worker has its own.
 	AllowImages []string
 }

@@ -45,7 +45,8 @@ type SwarmConfig struct {
 	// Workers have [Handoff] tools for those that they may pass to, and each
 	// agent has a Name of its own. The first starts the conversation.
 	Workers []Worker
-	Budget  weft.Budget
+	// Budget limits each turn, over all the agents that take part in it.
+	Budget weft.Budget
 }
 
 // NewSwarm returns a graph in which the agents share the whole conversation, and

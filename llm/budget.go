@@ -14,6 +14,7 @@ import (
 // BudgetError is a call that a [weft.Budget] had no room for. It is a
 // [weft.ErrBudget].
 type BudgetError struct {
+	// Limit says which part of the budget ran out.
 	Limit Limit
 	// Needs is the least that must be left for the call, in tokens or dollars, or 0
 	// under another limit.

@@ -27,8 +27,10 @@ const (
 type Message struct {
 	// ID is unique in a thread. One is assigned when a message without it is
 	// written to the state.
-	ID      string `json:"id,omitempty"`
-	Role    Role   `json:"role"`
+	ID string `json:"id,omitempty"`
+	// Role is one of the four Role constants.
+	Role Role `json:"role"`
+	// Content is the text. It may be empty, as when an assistant only calls tools.
 	Content string `json:"content"`
 	// Images follow the text of a user's message.
 	Images []Image `json:"images,omitempty"`
@@ -82,7 +84,9 @@ type Image struct {
 
 // ToolCall is a model's request to run a tool.
 type ToolCall struct {
-	ID   string `json:"id"`
+	// ID is what the result's [Message.ToolCallID] repeats.
+	ID string `json:"id"`
+	// Name is the tool that the model asked for, which may not exist.
 	Name string `json:"name"`
 	// Arguments is the text that the model wrote. It should be a JSON object,
 	// but may be broken.

@@ -48,8 +48,10 @@ type Request struct {
 	// driver sees them, every tool call is directly followed by its result,
 	// Arguments are valid JSON objects, and only messages from the driver's
 	// own provider still have Reasoning and Opaque.
-	Messages   []Message  `json:"messages"`
-	Tools      []ToolSpec `json:"tools,omitempty"`
+	Messages []Message `json:"messages"`
+	// Tools are those that the model may call.
+	Tools []ToolSpec `json:"tools,omitempty"`
+	// ToolChoice forbids or demands a call. Empty leaves that to the model.
 	ToolChoice ToolChoice `json:"tool_choice,omitempty"`
 	// Temperature overrides the model's setting. Nil is unset; 0 is not.
 	Temperature *float64 `json:"temperature,omitempty"`
@@ -82,6 +84,7 @@ const (
 
 // ToolSpec is how a tool is described to a model.
 type ToolSpec struct {
+	// Name is what the model calls the tool by, and Description tells it when to.
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	// Schema is the JSON Schema of the arguments, an object.
@@ -103,6 +106,7 @@ const (
 
 // Format asks a provider for JSON.
 type Format struct {
+	// Mode is the strongest to try. [Call] falls back to one that the provider takes.
 	Mode FormatMode `json:"mode"`
 	// Name and Schema are sent in the mode FormatSchema.
 	Name   string          `json:"name,omitempty"`
@@ -111,6 +115,7 @@ type Format struct {
 
 // Delta is a piece of a reply that is still arriving.
 type Delta struct {
+	// Text and Reasoning are to be appended to the message's Content and Reasoning.
 	Text      string
 	Reasoning string
 	// ToolCall, if not nil, is a piece of the reply's call number ToolIndex,
@@ -125,7 +130,8 @@ type Response struct {
 	// Message has the role RoleAssistant. [Call] sets its ID and Model, and
 	// gives an id to each tool call that lacks one.
 	Message Message `json:"message"`
-	Usage   Usage   `json:"usage,omitzero"`
+	// Usage is the provider's count. [Call] estimates it if there is none.
+	Usage Usage `json:"usage,omitzero"`
 	// Truncated reports that the reply was cut off by the output limit.
 	Truncated bool `json:"truncated,omitempty"`
 	// Limit is set by [Call] if a budget cut the reply off or made it the

@@ -2,6 +2,7 @@ package llm
 
 // Price is what a model costs, in US dollars per million tokens.
 type Price struct {
+	// Input is for tokens sent outside the cache, and Output for those written, with reasoning.
 	Input, Output float64
 	// Cached and CacheWrite are the prices of input read from and written to
 	// the prompt cache. Zero means the price of Input.

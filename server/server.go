@@ -71,6 +71,7 @@ type Config struct {
 	// and 24 to 64 bytes in base64. The default is the Store's [WebhookSecret].
 	WebhookSecret string
 
+	// Limits and Retention may be left out: each of their fields has a default.
 	Limits    Limits
 	Retention Retention
 	// NoStudio turns off Studio, and the routes of traces and exports.
@@ -91,6 +92,7 @@ type Config struct {
 // address with /signed-in as its redirect URI. The token that a user comes back
 // with is checked by [Config.Auth], like any other.
 type OIDC struct {
+	// Issuer is the URL that discovery starts from, and ClientID the web UI's id there.
 	Issuer, ClientID string
 	// ClientSecret is empty for a public client.
 	ClientSecret string
@@ -101,7 +103,9 @@ type OIDC struct {
 
 // Graph is a graph to serve. Its budget is the App's own: no request can change it.
 type Graph struct {
-	App         weft.Compiled
+	// App is required. Any [weft.App] fits, whatever its state.
+	App weft.Compiled
+	// Description says what the graph is for, in the web UI and to clients of the API, MCP and A2A.
 	Description string
 	// Roles, if there are any, limits the graph to users who have one of them.
 	// Without Auth the local user may run every graph.

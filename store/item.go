@@ -27,7 +27,8 @@ type Item struct {
 	// Namespace is a path of one or more labels. A label is not empty and
 	// holds no dot.
 	Namespace []string
-	Key       string
+	// Key names the item in its namespace, with 1 to 256 bytes.
+	Key string
 	// Value is a JSON object.
 	Value json.RawMessage
 	// Expires is when the item disappears; the zero time means never.
@@ -72,6 +73,6 @@ type NamespaceQuery struct {
 	Prefix, Suffix []string
 	// MaxDepth, if set, cuts each namespace to that many labels.
 	MaxDepth int
-	// Limit is the most namespaces to return; 0 means 100.
+	// Limit is the most namespaces to return; 0 means 100. Offset skips some first.
 	Limit, Offset int
 }

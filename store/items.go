@@ -13,6 +13,7 @@ import (
 type Items struct {
 	// Store holds the items. If it is nil, every method fails and says so.
 	Store ItemStore
+	// Owner is whose items these are, as in a [Key].
 	Owner string
 }
 

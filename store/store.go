@@ -99,9 +99,12 @@ const (
 
 // Thread is the one mutable row that stands beside a thread's log.
 type Thread struct {
-	Key     Key
+	// Key is the one that the thread was created under.
+	Key Key
+	// Version is the end of the log, which the next [Append] must expect.
 	Version Version
-	Status  Status
+	// Status is the last that an append gave, or else Idle.
+	Status Status
 	// Created and Updated are set by the store, to the millisecond.
 	Created, Updated time.Time
 	// Metadata holds the application's own facts about the thread.

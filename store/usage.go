@@ -30,9 +30,12 @@ func (u Usage) Plus(v Usage) Usage {
 // one day.
 type Charge struct {
 	// Day is a UTC date, such as "2026-12-25".
-	Day   string
+	Day string
+	// Agent is the name of the graph that was run, and may be empty.
 	Agent string
+	// Model is a "provider:name", or the name that a node gave its own charge.
 	Model string
+	// Usage is an amount to add in a write, and the day's total in a read.
 	Usage Usage
 }
 

@@ -19,7 +19,8 @@ import (
 // the fields when the schema is only known at run time.
 type Tool struct {
 	// Name has 1 to 64 letters, digits, underscores or hyphens.
-	Name        string
+	Name string
+	// Description tells the model what the tool does, and when to call it.
 	Description string
 	// Schema is the JSON Schema of the arguments, an object.
 	Schema json.RawMessage

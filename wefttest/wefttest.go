@@ -23,9 +23,13 @@ import (
 
 // T is the part of [testing.TB] that this package uses.
 type T interface {
+	// Helper keeps this package's lines out of the place that a failure reports.
 	Helper()
+	// Context is the parent of each run's context.
 	Context() context.Context
+	// Errorf fails the test, and lets it go on.
 	Errorf(format string, args ...any)
+	// Fatalf fails the test, and must not return.
 	Fatalf(format string, args ...any)
 }
 

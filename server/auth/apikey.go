@@ -15,6 +15,7 @@ type APIKey struct {
 	Key string
 	// Owner may be [LocalOwner], to share the command line's threads.
 	Owner string
+	// Roles become the [Identity.Roles] of whoever sends the key.
 	Roles []string
 }
 

@@ -20,6 +20,7 @@ import (
 
 // Config describes an endpoint. Name, Description and URL are required.
 type Config struct {
+	// Name and Description become the tool's, as the model sees it; see [tool.Tool].
 	Name        string
 	Description string
 	// Schema is the JSON Schema of the arguments, an object. An argument that is

@@ -11,6 +11,7 @@ import (
 // Config sets up a built-in back end. Only a service's key, or SearXNG's
 // BaseURL, is required.
 type Config struct {
+	// APIKey is for Tavily, SerpAPI, Brave and Bocha. It is masked in errors.
 	APIKey string
 	// BaseURL replaces the service's address, without the path of its search
 	// endpoint: "https://zh.wikipedia.org", say.

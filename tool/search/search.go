@@ -29,8 +29,11 @@ var errNotAccepted = errors.New("the request was not accepted")
 
 // Result is one thing that a search found.
 type Result struct {
-	Title   string `json:"title"`
-	URL     string `json:"url"`
+	// Title is shown on one line. If it is empty, the URL stands in.
+	Title string `json:"title"`
+	// URL is the page's address. A result without one, or with an earlier one's, is dropped.
+	URL string `json:"url"`
+	// Snippet is plain text from the page. The model gets only the start of a long one.
 	Snippet string `json:"snippet"`
 }
 
