@@ -74,27 +74,20 @@ func TestWithoutAThreadSleepSleepsAndWaitForFails(t *testing.T) {
 }
 
 func TestEachSignalEndsOneWaitInOrderAlsoAfterAPrune(t *testing.T) {
-	sql, _ := openSQLite(t)
-	for _, db := range []store.Store{store.NewMemory(), sql} {
-		g := chain(awaits("x"), awaits("x"), awaits("x"))
-		once := &weft.SignalOptions{IdempotencyKey: "k"}
-		ok(t, weft.Signal(t.Context(), db, key, "x", 1, once))
-		ok(t, weft.Signal(t.Context(), db, key, "x", 1, once))
-		wantErr(t, weft.Signal(t.Context(), db, key, "x", 2, once), store.ErrInvalid, "another signal")
-		ok(t, weft.Signal(t.Context(), db, weft.Key{Owner: "bob", ID: key.ID}, "x", 7, nil))
-		signal(t, db, "y", 8)
-		signal(t, db, "x", 2)
-		equal(t, run(t, open(t, g, db), weft.Update(), &weft.RunOptions{Keep: 1}).Waits[0].Signal, "x")
+	db := store.NewMemory()
+	g := chain(awaits("x"), awaits("x"), awaits("x"))
+	once := &weft.SignalOptions{IdempotencyKey: "k"}
+	ok(t, weft.Signal(t.Context(), db, key, "x", 1, once))
+	ok(t, weft.Signal(t.Context(), db, key, "x", 1, once))
+	signal(t, db, "y", 8)
+	signal(t, db, "x", 2)
+	equal(t, run(t, open(t, g, db), weft.Update(), &weft.RunOptions{Keep: 1}).Waits[0].Signal, "x")
 
-		signal(t, db, "x", "three")
-		runFails(t, open(t, g, db), nil, nil, weft.ErrBadAnswer, `"x"`, "still waits")
-		signal(t, db, "x", 3)
-		equal(t, run(t, open(t, g, db), nil, &weft.RunOptions{Keep: 1}).Values().Log, list("x=1 true", "x=2 true", "x=3 true"))
-		equal(t, run(t, open(t, g, db), weft.Update(), nil).Next, list("a"))
-
-		ok(t, db.Delete(t.Context(), key))
-		equal(t, run(t, open(t, chain(awaits("y")), db), weft.Update(), nil).Status, weft.Interrupted)
-	}
+	signal(t, db, "x", "three")
+	runFails(t, open(t, g, db), nil, nil, weft.ErrBadAnswer, `"x"`, "still waits")
+	signal(t, db, "x", 3)
+	equal(t, run(t, open(t, g, db), nil, &weft.RunOptions{Keep: 1}).Values().Log, list("x=1 true", "x=2 true", "x=3 true"))
+	equal(t, run(t, open(t, g, db), weft.Update(), nil).Next, list("a"))
 }
 
 func TestASignalCountsByWhenItWasSentAndATimeOutStands(t *testing.T) {

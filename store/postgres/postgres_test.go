@@ -64,7 +64,7 @@ func TestStore(t *testing.T) {
 			url := route(t, direct)
 			storetest.Run(t, func(t *testing.T) store.Store {
 				db := open(t, url)
-				pgtest.Exec(t, direct, "DELETE FROM threads; DELETE FROM usage; DELETE FROM items")
+				pgtest.Exec(t, direct, "DELETE FROM threads; DELETE FROM usage; DELETE FROM items; DELETE FROM signals")
 				return db
 			})
 		})

@@ -14,11 +14,11 @@ import (
 )
 
 // Run runs the suite as subtests of t. Each calls open for an empty store,
-// which open should close with t.Cleanup. Those of [store.ContentStore] are
-// skipped for a store that is none.
+// which open should close with t.Cleanup. Those of [store.ContentStore] and of
+// [store.SignalStore] are skipped for a store that is none.
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	tests := slices.Concat(logTests(), ownerTests(), concurrencyTests(), itemTests(), searchTests(), refusalTests(),
-		contentTests())
+		contentTests(), signalTests())
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) { test.run(&fixture{t, t.Context(), open(t)}) })
 	}
