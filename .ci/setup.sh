@@ -41,9 +41,8 @@ install_packages() {
 	postgres_bin >/dev/null || missing+=(postgresql)
 	[[ -x /usr/sbin/pgbouncer ]] || missing+=(pgbouncer) # tests start their own
 	command -v npm >/dev/null || missing+=(npm)
-	if grep -qs chromedp go.mod && ! command -v chromium >/dev/null; then
-		missing+=(chromium fonts-dejavu-core fonts-noto-cjk)
-	fi
+	# It runs the tests at a fraction of the whole browser's CPU.
+	command -v chromium-headless-shell >/dev/null || missing+=(chromium-headless-shell fonts-dejavu-core fonts-noto-cjk)
 	command -v firefox-esr >/dev/null || missing+=(firefox-esr)
 	[[ -x /usr/sbin/nginx ]] || missing+=(nginx) # a test starts its own
 	((${#missing[@]})) || return 0

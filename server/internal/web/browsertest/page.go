@@ -59,6 +59,10 @@ func (s *Site) Open(v Visit) *Page {
 	language := cmp.Or(v.Language, "en-US")
 	p.Send("Emulation.setUserAgentOverride", Params{"userAgent": "browsertest", "acceptLanguage": language})
 	p.Send("Emulation.setFocusEmulationEnabled", Params{"enabled": true})
+	// A whole browser allows this by itself, and the headless shell does not.
+	p.Send("Browser.setPermission", Params{
+		"permission": Params{"name": "clipboard-write"}, "setting": "granted", "browserContextId": chromedp.FromContext(ctx).BrowserContextID,
+	})
 	p.Look(false, false)
 	if v.Owner != "" {
 		p.Send("Network.setCookie", Params{"name": cookie, "value": s.Token(v.Owner, v.Roles...), "url": s.URL})

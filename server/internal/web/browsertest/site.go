@@ -82,7 +82,7 @@ func withAuth(t *testing.T, cfg server.Config) server.Config {
 // StartAsIs is [Start] without the default Auth.
 func StartAsIs(t *testing.T, cfg server.Config) *Site {
 	t.Helper()
-	program := findProgram(t, "chromium", "chromium-browser", "google-chrome")
+	program := findProgram(t, "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 	s := newSite(t, cfg)
 	s.launch(program)
 	return s
