@@ -57,8 +57,8 @@ func (s Signal) Validate() error {
 		return fmt.Errorf("store: %w: a signal's name is one line of 1 to %d bytes", ErrInvalid, maxSignalName)
 	case unfit(s.IdempotencyKey):
 		return fmt.Errorf("store: %w: an idempotency key is one line of at most %d bytes", ErrInvalid, maxSignalName)
-	case len(s.Value) > maxSignalValue || !json.Valid(s.Value):
-		return fmt.Errorf("store: %w: a signal's value is JSON of at most %d bytes", ErrInvalid, maxSignalValue)
+	case len(s.Value) > maxSignalValue || !json.Valid(s.Value) || !utf8.Valid(s.Value):
+		return fmt.Errorf("store: %w: a signal's value is JSON in UTF-8, of at most %d bytes", ErrInvalid, maxSignalValue)
 	}
 	return nil
 }
@@ -80,6 +80,7 @@ func (m *Memory) PutSignal(ctx context.Context, key Key, s Signal) error {
 	defer m.mu.Unlock()
 	a := m.account(key.Owner)
 	s.Number, s.Value = time.Now().UnixMicro(), slices.Clone(s.Value)
+	s.Sent = s.Sent.Truncate(time.Millisecond)
 	for _, earlier := range a.signals[key.ID] {
 		if s.IdempotencyKey != "" && s.IdempotencyKey == earlier.IdempotencyKey {
 			return s.ValidateRepeat(earlier)

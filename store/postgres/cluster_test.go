@@ -181,6 +181,9 @@ func TestNoStatementNamesATableOfRivers(t *testing.T) {
 	files, err := filepath.Glob("*.go")
 	ok(t, err)
 	for _, file := range files {
+		if file == "format.go" {
+			continue // It reads them as an earlier release left them, before River's client can.
+		}
 		source, err := os.ReadFile(file)
 		ok(t, err)
 		if !strings.HasSuffix(file, "_test.go") && strings.Contains(string(source), "river_job") {
