@@ -148,6 +148,9 @@ func TestRunStreamsToATerminalAndStopsOnCtrlC(t *testing.T) {
 // A limit on the size of files stands in for a full disk, which a test cannot
 // make without privileges.
 func TestADiskThatTakesNoMoreLosesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a write waits a minute for room")
+	}
 	m := newMachine(t, parrot())
 	m.weft("run", "--thread", "t", "first").exits(0)
 	cmd := m.command("run", "--thread", "t")

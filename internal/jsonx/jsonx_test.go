@@ -82,7 +82,7 @@ func FuzzUnmarshalTakesExactlyOneValue(f *testing.F) {
 func TestAFieldWithAnUnusualTagComesBack(t *testing.T) {
 	type order struct {
 		Price int `json:"价格（元）"`
-		Count int `json:"count,format:plain"` //nolint:staticcheck // It is wrong on purpose.
+		Count int `json:"count,format:plain"`
 	}
 	var got order
 	if err := jsonx.Convert(order{5, 2}, &got); err != nil || got != (order{5, 2}) {
