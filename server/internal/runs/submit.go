@@ -227,11 +227,6 @@ func (s *Service) applyStrategy(tx database.Tx, run *Run) error {
 	return nil
 }
 
-// ampleRoom is more runs than are being accepted at any one time. An owner with so much
-// room is counted without the lock, under which their runs would commit one by one.
-// Without auth, all runs have one owner.
-const ampleRoom = 5000
-
 // admit holds a new run to its owner's quota. If there is a place for it, free reports
 // whether it may take that: none of the owner's other runs can be waiting for room.
 func (s *Service) admit(tx database.Tx, run *Run, hasPlace bool) (seen outlook, free bool, err error) {
@@ -243,15 +238,11 @@ func (s *Service) admit(tx database.Tx, run *Run, hasPlace bool) (seen outlook, 
 	if hasPlace {
 		mostRunning = s.sharedLimit(owner)
 	}
-	needsLock := func() bool { return mostRunning > 0 || mostQueued > 0 && mostQueued-seen.unfinished < ampleRoom }
-	if !needsLock() {
-		seen, err = outlookOf(tx, run.Key, mostQueued)
-	}
-	if err == nil && needsLock() {
+	if mostQueued > 0 || mostRunning > 0 {
 		err = lockCounts(tx, owner)
-		if err == nil {
-			seen, err = outlookOf(tx, run.Key, max(mostQueued, mostRunning))
-		}
+	}
+	if err == nil {
+		seen, err = outlookOf(tx, run.Key, max(mostQueued, mostRunning))
 	}
 	if err == nil && mostQueued > 0 && seen.unfinished >= mostQueued {
 		err = refusal.TooMany.Codef("too_many_runs", "you have %d unfinished runs, which is the limit; wait for some to end", seen.unfinished)
