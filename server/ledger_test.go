@@ -8,13 +8,18 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
+	"weak"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/agent"
+	"github.com/weft/weft/internal/engine"
 	"github.com/weft/weft/llm"
 	"github.com/weft/weft/llm/openai"
 	"github.com/weft/weft/store"
@@ -145,6 +150,36 @@ func TestTheDaysLimitHoldsAcrossRunsAndServers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// watcher is a model that notes the context of its call, without keeping it alive.
+type watcher struct {
+	biller
+	scope weak.Pointer[byte]
+}
+
+func (w *watcher) Generate(ctx context.Context, req *llm.Request, emit func(llm.Delta)) (*llm.Response, error) {
+	w.scope = weak.Make((*byte)(reflect.ValueOf(ctx.Value(engine.ScopeKey{})).UnsafePointer()))
+	return w.biller.Generate(ctx, req, emit)
+}
+
+func TestACallThatHasEndedIsNotKeptInMemory(t *testing.T) {
+	w := new(watcher)
+	s := openSite(t, func(c *Config) {
+		c.Limits.DailyTokens = 20_000
+		c.Graphs["shop"] = Graph{App: must(agent.New(agent.Config{Model: w}))}
+	})
+	if got := s.as("alice").chat("t", "hi"); got.status != 200 {
+		t.Fatalf("got %d %s", got.status, got.body)
+	}
+	for range 200 { // Not for as long as a hold's timer runs.
+		runtime.GC()
+		if w.scope.Value() == nil {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	t.Error("the call's scope, which holds its whole request, is still in use")
 }
 
 func TestANodeThatIgnoresItsContextIsFenced(t *testing.T) {

@@ -150,7 +150,7 @@ func (l *ledger) Hold(ctx context.Context, plan func(engine.Day) (store.Usage, e
 		return nil, cmp.Or(err, refused)
 	}
 	inFlight, landed := context.WithCancel(ctx)
-	s.keepMarking(inFlight, owner, id)
+	s.keepMarking(inFlight.Done(), owner, id)
 	return func() {
 		landed()
 		if !l.unsaved.Load() {
@@ -159,11 +159,14 @@ func (l *ledger) Hold(ctx context.Context, plan func(engine.Day) (store.Usage, e
 	}, nil
 }
 
-// keepMarking notes in a hold, until ctx ends, that its call is still in flight.
-func (s *Service) keepMarking(ctx context.Context, owner, id string) {
+// keepMarking notes in a hold that its call is still in flight, until it has landed. Its timer
+// outlasts the call, so it gets no context, which would keep the whole request in memory.
+func (s *Service) keepMarking(landed <-chan struct{}, owner, id string) {
 	time.AfterFunc(pulse, func() {
-		if ctx.Err() == nil {
-			s.keepMarking(ctx, owner, id)
+		select {
+		case <-landed:
+		default:
+			s.keepMarking(landed, owner, id)
 			s.changeHold(`UPDATE holds SET seen = $3 WHERE owner = $1 AND id = $2`, owner, id, now().UnixMilli())
 		}
 	})
