@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -52,7 +51,7 @@ func textTokens(s string) int {
 	for _, r := range s {
 		lower, upper := 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z'
 		consonants++
-		if !lower && !upper || strings.ContainsRune("aeiouyAEIOU", r) {
+		if !lower && !upper || isVowel(r) {
 			consonants = 0
 		}
 		switch {
@@ -74,6 +73,14 @@ func textTokens(s string) int {
 		previous, beforeThat = r, previous
 	}
 	return (tenths + 9) / 10
+}
+
+func isVowel(r rune) bool {
+	switch r {
+	case 'a', 'e', 'i', 'o', 'u', 'y', 'A', 'E', 'I', 'O', 'U':
+		return true
+	}
+	return false
 }
 
 // wideTenths is the weight of a character outside ASCII. A rare one takes a token
